@@ -1,0 +1,54 @@
+import { inspect } from "node:util";
+
+/** What a cancelled wait rejects with. Name and code are those of Node's own. */
+export class AbortError extends Error {
+  override readonly name = "AbortError";
+  readonly code = "ABORT_ERR";
+}
+
+/** What `timeout` rejects with. */
+export class TimeoutError extends Error {
+  override readonly name = "TimeoutError";
+}
+
+/**
+ * Whether `error` merely reports the cancellation `reason`. An API that was
+ * given the signal may throw an `AbortError` of its own, from any realm.
+ */
+export function isCancellation(error: unknown, reason: Error | undefined): boolean {
+  return (
+    reason !== undefined &&
+    typeof error === "object" &&
+    error !== null &&
+    "name" in error &&
+    error.name === "AbortError"
+  );
+}
+
+/** One error as it is, and several as an `AggregateError`, first first. */
+export function combineErrors(errors: readonly unknown[]): unknown {
+  const distinct = [...new Set(errors)];
+  if (distinct.length === 1) return distinct[0];
+  const first = distinct[0];
+  return new AggregateError(
+    distinct,
+    `${distinct.length} tasks failed, the first with: ${first instanceof Error ? first.message : show(first)}`,
+  );
+}
+
+/** The error for a time that is not a number from 0 to `Infinity`, if any. */
+export function checkTime(caller: string, ms: unknown, example: string): Error | undefined {
+  if (typeof ms === "number" && ms >= 0) return undefined;
+  const message = `${caller}() needs a time of 0 or more milliseconds, but got ${show(ms)}. Write ${example}.`;
+  return typeof ms === "number" ? new RangeError(message) : new TypeError(message);
+}
+
+/** A value, briefly, for an error message. */
+export function show(value: unknown): string {
+  return inspect(value, {
+    depth: 0,
+    breakLength: Infinity,
+    maxArrayLength: 3,
+    maxStringLength: 40,
+  });
+}

@@ -1,0 +1,154 @@
+import { clearTimeout, setTimeout } from "node:timers";
+import { inspect } from "node:util";
+import { checkBody, runBody, type Body } from "./body.js";
+import { currentScope, enterScope } from "./context.js";
+import { AbortError, combineErrors, isCancellation, show } from "./errors.js";
+import type { Host } from "./host.js";
+import { Scope, type Failure } from "./scope.js";
+import { delegable, rejected, type Suspension } from "./suspend.js";
+import { createTask, type Task } from "./task.js";
+
+export interface RunOptions {
+  /** Replaces the clock, the timers and the ready queue. */
+  host?: Host;
+  /** Cancels the body and all its tasks. */
+  signal?: AbortSignal;
+}
+
+export interface TaskGroup {
+  /** `createTask` in this group, from anywhere. Throws once it has ended. */
+  createTask<T>(this: void, body: Body<T>): Task<T>;
+}
+
+/** How long a failed task may go unawaited before `run` warns of it. */
+const UNAWAITED_WARNING_MS = 1000;
+
+/**
+ * Runs `body` at once. When it ends, cancels the tasks still running and waits
+ * for their cleanup. Rejects with the error of the body or of a task that
+ * nobody awaited (an `AggregateError` if there are several), and otherwise with
+ * an `AbortError` if `signal` cut the body short.
+ */
+export function run<T>(body: Body<T>, { host, signal }: RunOptions = {}): Suspension<T> {
+  const misuse = checkBody("run", body) ?? checkOptions(host, signal);
+  if (misuse) return rejected(misuse);
+  const aborted = (): Error => new AbortError("run() was aborted", { cause: signal?.reason });
+  if (signal?.aborted) return rejected(aborted());
+
+  const scope = new Scope("run", currentScope(), { host });
+  const abort = (): void => scope.cancel(aborted());
+  signal?.addEventListener("abort", abort);
+  return delegable(runRoot(scope, body).finally(() => signal?.removeEventListener("abort", abort)));
+}
+
+/** `run` in a scope of the caller's making. */
+export function runRoot<T>(scope: Scope, body: Body<T>): Promise<T> {
+  // A failed task may yet be awaited, so its error is held to the end. That
+  // can be months away in a server, hence the warning.
+  const unawaited = new Map<Failure, NodeJS.Timeout>();
+  scope.supervisor = {
+    report(failure) {
+      const timer = setTimeout(warnOf, UNAWAITED_WARNING_MS, failure);
+      unawaited.set(failure, timer.unref());
+    },
+    retract(failure) {
+      clearTimeout(unawaited.get(failure));
+      unawaited.delete(failure);
+    },
+  };
+  return supervise(scope, body, {
+    afterBody: () => scope.cancel(new AbortError("run() has ended")),
+    takeErrors() {
+      unawaited.forEach((timer) => clearTimeout(timer));
+      return Array.from(unawaited.keys(), (failure) => failure.error);
+    },
+  });
+}
+
+/**
+ * Runs `body` at once, and waits for it and for every task created in it. The
+ * first failure, of the body or of a task that nobody is awaiting, cancels the
+ * rest. After their cleanup the group rejects with it, or with an
+ * `AggregateError` if more followed.
+ */
+export function taskGroup<T>(body: Body<T, [TaskGroup]>): Suspension<T> {
+  const misuse = checkBody("taskGroup", body);
+  if (misuse) return rejected(misuse);
+
+  const scope = new Scope("taskGroup", currentScope());
+  const errors: unknown[] = [];
+  scope.supervisor = {
+    report({ label, error }) {
+      errors.push(error);
+      scope.cancel(new AbortError(`${label} failed`, { cause: error }));
+    },
+    // The others are already cancelled, so the group fails regardless.
+    retract: () => undefined,
+  };
+  const group: TaskGroup = {
+    createTask(task) {
+      if (scope.ended)
+        throw new Error("This task group has ended. Call group.createTask() before its body and its tasks finish.");
+      return enterScope(scope, () => createTask(task));
+    },
+  };
+  return delegable(
+    supervise(scope, () => body(group), { takeErrors: () => errors }).then((value) => {
+      // The body was done, but its tasks may have been cut short.
+      if (scope.reason) throw scope.reason;
+      return value;
+    }),
+  );
+}
+
+interface Policy {
+  afterBody?(): void;
+  /** The failures of the scope's tasks, asked for once all have ended. */
+  takeErrors(): unknown[];
+}
+
+/** Runs `body` in `scope`, which ends once nothing is left running in it. */
+async function supervise<T>(scope: Scope, body: Body<T>, policy: Policy): Promise<T> {
+  const result = new Promise<T>((resolve, reject) => {
+    enterScope(scope, () => runBody(body, resolve, reject));
+  });
+  const own: unknown[] = [];
+  const wasFirst = await result.then(
+    () => false,
+    (error: unknown) => {
+      const { reason } = scope;
+      if (!isCancellation(error, reason)) own.push(error);
+      scope.cancel(new AbortError(`${scope.label}() failed`, { cause: error }));
+      return reason === undefined;
+    },
+  );
+  policy.afterBody?.();
+  await new Promise<void>((resolve) => {
+    scope.whenEmpty(() => {
+      scope.end();
+      resolve();
+    });
+  });
+  const others = policy.takeErrors();
+  const errors = wasFirst ? [...own, ...others] : [...others, ...own];
+  if (errors.length > 0) throw combineErrors(errors);
+  return result;
+}
+
+function warnOf({ label, error }: Failure): void {
+  process.emitWarning(
+    `${label} failed and nobody has awaited it. Unless somebody does, run() will reject with its error.`,
+    { type: "UnawaitedTaskWarning", detail: inspect(error) },
+  );
+}
+
+function checkOptions(host: Host | undefined, signal: AbortSignal | undefined): Error | undefined {
+  if (signal !== undefined && typeof signal?.addEventListener !== "function")
+    return new TypeError(
+      `run() needs an AbortSignal as its signal, but got ${show(signal)}. Write run(main, { signal: controller.signal }).`,
+    );
+  if (host === undefined) return undefined;
+  const methods = ["now", "setTimer", "schedule", "shouldYield"] as const;
+  const missing = methods.filter((name) => typeof host?.[name] !== "function");
+  return missing.length > 0 ? new TypeError(`The host given to run() lacks ${missing.join(", ")}.`) : undefined;
+}
