@@ -4,7 +4,7 @@ import { NodeHost } from "./node-host.js";
 import type { Scope } from "./scope.js";
 
 interface ThreadState {
-  readonly scopes: AsyncLocalStorage<Scope>;
+  readonly scopes: AsyncLocalStorage<Scope | undefined>;
   readonly host: Host;
 }
 
@@ -28,8 +28,8 @@ export function currentScope(): Scope | undefined {
   return scope;
 }
 
-/** Calls `work` so that it, and whatever it starts, runs in `scope`. */
-export function enterScope<T>(scope: Scope, work: () => T): T {
+/** Calls `work` so that it, and whatever it starts, runs in `scope`, or in none. */
+export function enterScope<T>(scope: Scope | undefined, work: () => T): T {
   return state.scopes.run(scope, work);
 }
 

@@ -20,6 +20,11 @@ export interface Host {
    * true when a yes suspends the caller, and false when the caller only asks.
    */
   shouldYield(atCheckpoint: boolean): boolean;
+  /**
+   * Hears of real work, such as an `offload`, that will wake a task. A virtual
+   * clock has to stand still until it settles.
+   */
+  track?(work: Promise<unknown>): void;
 }
 
 /**

@@ -4,6 +4,7 @@ export { currentHost, currentSignal } from "./context.js";
 export { gather, type GatherOptions } from "./gather.js";
 export { run, taskGroup, type RunOptions, type TaskGroup } from "./group.js";
 export type { Host, Job } from "./host.js";
+export { offload } from "./offload.js";
 export { suspend, type Suspension, type Waker } from "./suspend.js";
 export { createTask, Task } from "./task.js";
 export { checkpoint, now, shouldYield, sleep } from "./time.js";

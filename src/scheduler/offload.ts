@@ -1,0 +1,76 @@
+import { EventEmitter } from "node:events";
+import { availableParallelism } from "node:os";
+import { isAbsolute } from "node:path";
+import { pathToFileURL } from "node:url";
+import type { Piscina } from "piscina";
+import { currentScope } from "./context.js";
+import { show } from "./errors.js";
+import type { Call } from "./offload-worker.js";
+import { packageRequire } from "./package-require.js";
+import { rejected, suspend, type Suspension } from "./suspend.js";
+
+const EXAMPLE = 'offload(new URL("./work.js", import.meta.url), "resize", [image])';
+
+const IDLE_WORKER_MS = 10_000;
+
+let pool: Piscina<Call, unknown> | undefined;
+
+/**
+ * Calls an export of a module on a worker thread. Arguments, result and error
+ * are copied by structured clone. Cancellation terminates the worker and rejects
+ * with an `AbortError`. Idle workers do not keep the process alive.
+ *
+ * @param moduleUrl A `file:` URL or an absolute path.
+ */
+export function offload<T = unknown>(
+  moduleUrl: URL | string,
+  exportName: string,
+  args: readonly unknown[] = [],
+): Suspension<T> {
+  const url = toUrl(moduleUrl);
+  if (url === undefined) return misuse("a URL or an absolute path", moduleUrl);
+  if (typeof exportName !== "string") return misuse("the name of an export", exportName);
+  if (!Array.isArray(args)) return misuse("an array of arguments", args);
+
+  const scope = currentScope();
+  return suspend<T>(`offload(${exportName})`, (waker) => {
+    pool ??= createPool();
+    // Piscina takes an emitter for a signal, at a fraction of the cost.
+    const signal = scope && new EventEmitter();
+    const work = pool.run([url, exportName, args], { signal }).then(
+      (value) => waker.resolve(value as T),
+      (error) => waker.reject(error),
+    );
+    scope?.host.track?.(work);
+    return () => signal?.emit("abort");
+  });
+}
+
+function toUrl(module: unknown): string | undefined {
+  if (module instanceof URL) return module.href;
+  if (typeof module !== "string") return undefined;
+  if (isAbsolute(module)) return pathToFileURL(module).href;
+  return URL.canParse(module) ? module : undefined;
+}
+
+function misuse(expected: string, got: unknown): Suspension<never> {
+  return rejected(new TypeError(`offload() needs ${expected}, but got ${show(got)}. Write ${EXAMPLE}.`));
+}
+
+function createPool(): Piscina<Call, unknown> {
+  try {
+    const load = packageRequire();
+    const piscina = load("piscina") as { Piscina: typeof Piscina };
+    return new piscina.Piscina({
+      filename: load.resolve("./dist/src/scheduler/offload-worker.js"),
+      minThreads: 0,
+      maxThreads: availableParallelism(),
+      idleTimeout: IDLE_WORKER_MS,
+    });
+  } catch (cause) {
+    throw new Error(
+      "offload() could not start its workers. They load from files, so eslint-plugin-interlock must be installed even beside a bundle.",
+      { cause },
+    );
+  }
+}

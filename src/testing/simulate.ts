@@ -1,0 +1,54 @@
+import { checkBody, type Body } from "../scheduler/body.js";
+import { currentScope } from "../scheduler/context.js";
+import { AbortError, isCancellation, show } from "../scheduler/errors.js";
+import { runRoot } from "../scheduler/group.js";
+import { Scope } from "../scheduler/scope.js";
+import { watchRealWork } from "./real-work.js";
+import { SimulatedHost } from "./simulated-host.js";
+import { describeStall } from "./stall.js";
+
+export interface SimulateOptions {
+  /** Picks the order of ready tasks. Without one it is first in, first out. */
+  seed?: number;
+}
+
+/**
+ * Like `run`, on a virtual clock that starts at 0 and jumps to the next timer
+ * whenever every task is waiting. If nothing can ever run again, it cancels the
+ * tasks and rejects with a `DeadlockError` that says who waits for what, or
+ * with a `RealIOError` that names the real work they wait for.
+ */
+export async function simulate<T>(body: Body<T>, { seed }: SimulateOptions = {}): Promise<T> {
+  const misuse = checkBody("simulate", body);
+  if (misuse) throw misuse;
+  if (seed !== undefined && !Number.isSafeInteger(seed))
+    throw new RangeError(
+      `simulate() needs a whole number as its seed, but got ${show(seed)}. Write simulate(body, { seed: 7 }).`,
+    );
+
+  let stall: Error | undefined;
+  let giveUp: (stall: Error) => void;
+  const stuck = new Promise<never>((_, reject) => (giveUp = reject));
+  const host = new SimulatedHost(seed, () => {
+    if (stall) return giveUp(stall);
+    stall = describeStall(root, realWork.pending());
+    // Cleanup frees what the tasks hold, such as locks that the next test needs.
+    root.cancel(new AbortError("The simulation is stuck", { cause: stall }));
+    host.queueSteps();
+  });
+  const root = new Scope("simulate", currentScope(), { host });
+  const realWork = watchRealWork(host);
+
+  try {
+    const value = await Promise.race([runRoot(root, body), stuck]);
+    if (stall) throw stall;
+    return value;
+  } catch (error) {
+    if (stall === undefined) throw error;
+    if (error !== stall && !isCancellation(error, root.reason)) stall.cause = error;
+    throw stall;
+  } finally {
+    realWork.stop();
+    host.close();
+  }
+}

@@ -1,0 +1,48 @@
+import type { Scope } from "../scheduler/scope.js";
+
+const MOST_LINES = 50;
+
+/** The error for a simulation in which nothing can run: who waits for what. */
+export function describeStall(root: Scope, realWork: string[]): Error {
+  const at = `at ${root.host.now()} ms`;
+  const lines = listWaits(root);
+  const hidden = lines.splice(MOST_LINES).length;
+  if (hidden > 0) lines.push(`and ${hidden} more`);
+  const waits = lines.map((line) => `\n  ${line}`).join("");
+  if (realWork.length === 0) return named("DeadlockError", `Deadlock ${at}: no task can run.${waits}`);
+  return named(
+    "RealIOError",
+    `The simulation is stuck ${at} on real I/O, which it cannot schedule: ${realWork.join("; ")}. Replace it with sleep, node:fs/promises or a fake.${waits}`,
+  );
+}
+
+function listWaits(root: Scope): string[] {
+  const lines: string[] = [];
+  const scopes: [scope: Scope, name: string][] = [[root, "the body"]];
+  for (const [scope, name] of scopes) {
+    const members = scope.members();
+    const waits = members.filter((member) => member.kind === "wait");
+    const inner = members.filter((member) => member.kind === "scope");
+    // A block runs on behalf of the code around it, which waits for it.
+    const joins = scope.label === "gather" || scope.label === "taskGroup";
+    const labels = waits.map((wait) => wait.label);
+    if (labels.length === 0 && joins) labels.push(...inner.filter(isTask).map((task) => task.label));
+    if (labels.length === 0 && inner.every(isTask)) labels.push("a promise from outside the scheduler");
+    if (labels.length > 0) lines.push(`${name} waits for ${list(labels)}`);
+    for (const child of inner) scopes.push([child, isTask(child) ? child.label : `${name}, in ${child.label},`]);
+  }
+  return lines.map((line) => line.replaceAll(",,", ","));
+}
+
+function isTask(scope: Scope): boolean {
+  return scope.label.startsWith("task ");
+}
+
+function list(labels: string[]): string {
+  const shown = labels.slice(0, 5).join(" and ");
+  return labels.length > 5 ? `${shown} and ${labels.length - 5} more` : shown;
+}
+
+function named(name: string, message: string): Error {
+  return Object.assign(new Error(message), { name });
+}
