@@ -1,0 +1,141 @@
+import { type ApiName, rows, words } from "./api-name.js";
+
+/** `probe` asks about a file, `io` moves its contents or changes one entry, `stall` has no useful bound. */
+export type Cost = "probe" | "io" | "stall";
+
+export const COST_RANK: Readonly<Record<Cost, number>> = { probe: 0, io: 1, stall: 2 };
+
+export interface BlockingCall extends ApiName {
+  readonly cost: Cost;
+  /** The call that does the same without blocking. It need not be a drop-in replacement. */
+  readonly twin?: ApiName;
+  /** What the time goes on, where that decides the remedy. */
+  readonly work?: "cpu" | "sleep";
+  /** The call blocks only with these arguments. */
+  readonly when?: "no-callback" | "sync-option" | "has-argument" | "no-async-option";
+  /** The first argument may be a descriptor: standard input stalls, and one opened with `O_NONBLOCK` does not wait. */
+  readonly readsDescriptor?: boolean;
+  /** `{ recursive: true }` makes it a stall. */
+  readonly walks?: boolean;
+}
+
+type Facts = Omit<BlockingCall, keyof ApiName>;
+
+/** Rows for `nameSync`, each with `name` as its twin, in `twinModule` or else in the same module. */
+function pairs(modules: string, names: string, facts: Facts, twinModule?: string): BlockingCall[] {
+  return words(modules).flatMap((module) =>
+    words(names).map((name) => ({
+      module,
+      name: `${name}Sync`,
+      twin: { module: twinModule ?? module, name },
+      ...facts,
+    })),
+  );
+}
+
+/** Rows whose twin is the module's main function. */
+function besideMain(modules: string, names: string, facts: Facts): BlockingCall[] {
+  return words(modules).flatMap((module) => rows(module, names, { ...facts, twin: { module, name: "" } }));
+}
+
+function fsFamily(module: string, twinModule?: string): BlockingCall[] {
+  const byPath = (names: string, facts: Facts): BlockingCall[] => pairs(module, names, facts, twinModule);
+  return [
+    ...byPath("access lstat readlink realpath stat statfs", { cost: "probe" }),
+    ...rows(module, "existsSync realpathSync.native fstatSync closeSync opendirSync().closeSync", { cost: "probe" }),
+    ...byPath("appendFile chmod chown copyFile lchmod lchown link lutimes mkdir mkdtemp open opendir", { cost: "io" }),
+    ...byPath("rename symlink truncate unlink utimes writeFile", { cost: "io" }),
+    ...byPath("readdir rm rmdir cp", { cost: "io", walks: true }),
+    ...byPath("readFile", { cost: "io", readsDescriptor: true }),
+    ...byPath("glob", { cost: "stall" }),
+    ...rows(module, "readSync readvSync", { cost: "io", readsDescriptor: true }),
+    ...rows(module, "fchmodSync fchownSync fdatasyncSync fsyncSync ftruncateSync futimesSync", { cost: "io" }),
+    ...rows(module, "writeSync writevSync opendirSync().readSync", { cost: "io" }),
+  ];
+}
+
+function statements(module: string, databases: string, methods: string): BlockingCall[] {
+  return words(databases).flatMap((database) =>
+    words(methods).map((method): BlockingCall => ({ module, name: `${database}.${method}`, cost: "io" })),
+  );
+}
+
+const CPU: Facts = { cost: "stall", work: "cpu" };
+const STATEMENT = "prepare().run prepare().get prepare().all prepare().iterate";
+
+/** Every call known to block the event loop. Calls are matched by where they were imported from, never by name. */
+export const blockingCalls: readonly BlockingCall[] = [
+  ...fsFamily("fs", "fs/promises"),
+  ...pairs("child_process", "exec execFile spawn", { cost: "stall" }),
+  ...pairs("crypto", "pbkdf2 scrypt hkdf argon2 generateKey generateKeyPair generatePrime checkPrime", CPU),
+  ...pairs("crypto", "randomFill", { cost: "probe", work: "cpu" }),
+  ...rows("crypto", "randomBytes", { cost: "probe", work: "cpu", when: "no-callback" }),
+  ...pairs("zlib", "deflate deflateRaw inflate inflateRaw gzip gunzip unzip", CPU),
+  ...pairs("zlib", "brotliCompress brotliDecompress zstdCompress zstdDecompress", CPU),
+  ...rows("sqlite", "DatabaseSync", { cost: "io" }),
+  ...statements("sqlite", "DatabaseSync()", `exec ${STATEMENT}`),
+  ...statements("sqlite", "StatementSync()", "run get all iterate"),
+  ...rows("globalThis", "Atomics.wait", { cost: "stall", work: "sleep" }),
+  ...rows("v8", "writeHeapSnapshot getHeapSnapshot", { cost: "stall" }),
+
+  ...fsFamily("graceful-fs", "fs/promises"),
+  ...fsFamily("mz/fs"),
+  ...fsFamily("fs-extra"),
+  ...pairs("fs-extra", "pathExists", { cost: "probe" }),
+  ...pairs("fs-extra", "copy move remove emptyDir emptydir", { cost: "stall" }),
+  ...pairs("fs-extra", "ensureDir ensureFile ensureLink ensureSymlink createFile createLink createSymlink", {
+    cost: "io",
+  }),
+  ...pairs("fs-extra", "mkdirp mkdirs outputFile outputJson outputJSON readJson readJSON writeJson writeJSON", {
+    cost: "io",
+  }),
+  ...pairs("jsonfile", "readFile writeFile", { cost: "io" }),
+  ...besideMain("write-file-atomic", "sync", { cost: "io" }),
+  ...rows("glob", "sync globSync glob.sync globIterateSync", { cost: "stall", twin: { module: "glob", name: "glob" } }),
+  ...besideMain("fast-glob", "sync globSync", { cost: "stall" }),
+  ...pairs("globby", "globby", { cost: "stall" }),
+  ...besideMain("globby", "sync", { cost: "stall" }),
+  ...pairs("tinyglobby", "glob", { cost: "stall" }),
+  ...besideMain("which resolve", "sync", { cost: "io" }),
+  ...besideMain("cross-spawn execa", "sync", { cost: "stall" }),
+  ...pairs("execa", "execa execaCommand command", { cost: "stall" }),
+  ...rows("execa", "$.sync $.s", { cost: "stall" }),
+  ...pairs("find-up", "findUp findUpMultiple", { cost: "io" }),
+  ...besideMain("find-up mkdirp make-dir load-json-file read-pkg", "sync", { cost: "io" }),
+  ...pairs("mkdirp", "mkdirp", { cost: "io" }),
+  ...rows("mkdirp", "mkdirp.sync", { cost: "io" }),
+  ...pairs("rimraf", "rimraf", { cost: "stall" }),
+  ...rows("rimraf", "sync rimraf.sync", { cost: "stall" }),
+  ...pairs("tmp", "file dir tmpName", { cost: "io" }),
+  ...pairs("fflate", "deflate inflate gzip gunzip zlib unzlib zip unzip compress decompress", CPU),
+  ...rows("cosmiconfig", "cosmiconfigSync().search cosmiconfigSync().load", { cost: "io" }),
+  ...rows("tar", "c create x extract t list r replace u update", { cost: "stall", when: "sync-option" }),
+  ...rows("adm-zip", ".", { cost: "io", when: "has-argument" }),
+  ...rows("adm-zip", "().extractAllTo ().addLocalFolder ().writeZip", { cost: "stall" }),
+  ...rows("adm-zip", "().toBuffer", { ...CPU, when: "no-callback" }),
+  ...rows("shelljs", "exec", { cost: "stall", when: "no-async-option" }),
+  ...rows("shelljs", "cmd find", { cost: "stall" }),
+  ...rows("shelljs", "cat chmod cp grep head ln ls mkdir mv rm sed sort tail touch uniq which", { cost: "io" }),
+  ...rows("shelljs", "test", { cost: "probe" }),
+  ...pairs("proper-lockfile lockfile", "lock unlock check", { cost: "io" }),
+  ...pairs("bcrypt bcryptjs", "hash compare", CPU),
+  ...pairs("bcrypt bcryptjs", "genSalt", { cost: "probe", work: "cpu" }),
+  ...rows("better-sqlite3", ".", { cost: "io" }),
+  ...statements("better-sqlite3", "() Database()", `exec pragma transaction() ${STATEMENT}`),
+  ...statements("better-sqlite3", "Statement() ().prepare().pluck() ().prepare().raw()", "run get all iterate"),
+  ...pairs("esbuild", "build transform", { cost: "stall" }),
+  ...pairs("@babel/core @swc/core", "transform transformFile parse", CPU),
+  ...rows("sync-request", ".", { cost: "stall" }),
+  ...rows("atomic-sleep", ".", { cost: "stall", work: "sleep" }),
+  ...rows("eslint-plugin-interlock/locks", "withFileLockSync", {
+    cost: "stall",
+    twin: { module: "eslint-plugin-interlock/locks", name: "withFileLock" },
+  }),
+  ...pairs("eslint-plugin-interlock/locks", "writeFileAtomic", { cost: "io" }),
+];
+
+/** Calls that read the clock. A loop that does nothing but wait on one is a sleep that blocks. */
+export const clockCalls: readonly ApiName[] = [
+  ...rows("globalThis", "Date Date.now performance.now process.hrtime process.hrtime.bigint process.uptime", {}),
+  ...rows("perf_hooks", "performance.now", {}),
+];
