@@ -1,0 +1,24 @@
+// Derives dist/cjs from the compiler's output. Jest's default loader cannot `require` an ES module, and application
+// code, which fixes make import these entries, has to run under it.
+import { copyFile, readdir, writeFile } from "node:fs/promises";
+import { build } from "esbuild";
+
+const FOLDERS = ["locks", "scheduler", "testing"];
+
+// Listed from the source, since dist may hold modules that no longer exist.
+const listings = await Promise.all(
+  FOLDERS.map(async (folder) => (await readdir(`src/${folder}`)).map((name) => `${folder}/${name}`)),
+);
+const modules = listings.flat().map((file) => file.replace(/\.ts$/, ""));
+
+await build({
+  entryPoints: modules.map((module) => `dist/src/${module}.js`),
+  outdir: "dist/cjs",
+  format: "cjs",
+  platform: "node",
+  // Every use passes it to `createRequire`, which takes a path as well as a URL.
+  define: { "import.meta.url": "__filename" },
+  logLevel: "warning",
+});
+await writeFile("dist/cjs/package.json", `${JSON.stringify({ type: "commonjs" })}\n`);
+await Promise.all(modules.map((module) => copyFile(`dist/src/${module}.d.ts`, `dist/cjs/${module}.d.ts`)));

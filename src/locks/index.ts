@@ -1,0 +1,12 @@
+export type { LockBackend, LockBusy, LockGrant, LockOutcome, LockRequest } from "./backend.js";
+export { LockError, type LockErrorCode } from "./errors.js";
+export type { FileLock } from "./file-lock.js";
+export { Mutex } from "./mutex.js";
+export type { LockOptions } from "./options.js";
+export type { PostgresClient, PostgresPool } from "./postgres-session.js";
+export { postgresLocks } from "./postgres.js";
+export { updateFile } from "./update-file.js";
+export { withFileLockSync } from "./with-file-lock-sync.js";
+export { lockFile, tryLockFile, withFileLock } from "./with-file-lock.js";
+export { writeFileAtomicSync } from "./write-file-atomic-sync.js";
+export { writeFileAtomic } from "./write-file-atomic.js";

@@ -1,0 +1,67 @@
+import { type WaitLimits, waitFor } from "./wait.js";
+
+interface Waiter {
+  readonly shared: boolean;
+  readonly wake: () => void;
+  previous: Waiter | undefined;
+  next: Waiter | undefined;
+}
+
+/** A readers-writer lock inside one thread, strictly first in, first out: no reader passes a waiting writer. */
+export class Queue {
+  private holders = 0;
+  private shared = false;
+  private first: Waiter | undefined;
+  private last: Waiter | undefined;
+
+  /** Whether a newcomer could hold beside the present holders. */
+  admits(shared: boolean): boolean {
+    return this.holders === 0 || (shared && this.shared);
+  }
+
+  tryEnter(shared: boolean): boolean {
+    if (this.first || !this.admits(shared)) return false;
+    this.hold(shared);
+    return true;
+  }
+
+  /** For a caller that `tryEnter` has just refused. False if the time runs out; rejects as `waitFor` does. */
+  wait(shared: boolean, label: string, limits: WaitLimits): Promise<boolean> {
+    if (limits.timeout <= 0) return Promise.resolve(false);
+    return waitFor(label, limits, (wake) => {
+      const waiter: Waiter = { shared, wake, previous: this.last, next: undefined };
+      if (this.last) this.last.next = waiter;
+      else this.first = waiter;
+      this.last = waiter;
+      return () => {
+        this.unlink(waiter);
+        this.admitWaiters();
+      };
+    });
+  }
+
+  leave(): void {
+    this.holders--;
+    this.admitWaiters();
+  }
+
+  private hold(shared: boolean): void {
+    this.holders++;
+    this.shared = shared;
+  }
+
+  private admitWaiters(): void {
+    for (let waiter = this.first; waiter && this.admits(waiter.shared); waiter = this.first) {
+      this.unlink(waiter);
+      this.hold(waiter.shared);
+      waiter.wake();
+    }
+  }
+
+  private unlink({ previous, next }: Waiter): void {
+    if (previous) previous.next = next;
+    else this.first = next;
+    if (next) next.previous = previous;
+    else this.last = previous;
+  }
+}
