@@ -39,7 +39,8 @@ export interface Supervisor {
  */
 export class Scope implements Linked {
   readonly kind = "scope";
-  readonly label: string;
+  /** A label, or the number of an anonymous task, which spares it a string. */
+  private readonly name: string | number;
   readonly host: Host;
   /** Whether cancellation from above stops here. */
   readonly shielded: boolean;
@@ -57,13 +58,17 @@ export class Scope implements Linked {
   private onEmpty: (() => void) | undefined = undefined;
   private controller: AbortController | undefined = undefined;
 
-  constructor(label: string, parent: Scope | undefined, options?: { host?: Host; shielded?: boolean }) {
-    this.label = label;
+  constructor(name: string | number, parent: Scope | undefined, options?: { host?: Host; shielded?: boolean }) {
+    this.name = name;
     this.host = options?.host ?? parent?.host ?? defaultHost;
     this.shielded = options?.shielded ?? false;
     this.supervisor = parent?.supervisor;
     if (!this.shielded) this.reason = parent?.reason;
     parent?.add(this);
+  }
+
+  get label(): string {
+    return typeof this.name === "string" ? this.name : `task #${this.name}`;
   }
 
   /** Made on demand: a controller costs more than the rest of a task. */

@@ -56,12 +56,14 @@ export interface Watcher<T> {
   reject(error: unknown): void;
 }
 
-let tasksCreated = 0;
+let anonymousTasks = 0;
 
 export class ScheduledTask<T> extends Task<T> implements Failure {
   readonly scope: Scope;
   error: unknown = undefined;
-  private readonly id = ++tasksCreated;
+  /** Both are dropped at the start, so that a finished task holds neither. */
+  private body: Body<T> | undefined;
+  private context: AsyncResource | undefined;
   private state: "running" | "succeeded" | "failed" = "running";
   private value: T | undefined = undefined;
   private watchers: Set<Watcher<T>> | undefined = undefined;
@@ -70,13 +72,12 @@ export class ScheduledTask<T> extends Task<T> implements Failure {
 
   constructor(body: Body<T>, parent: Scope | undefined) {
     super();
-    this.scope = new Scope(`task ${body.name || `#${this.id}`}`, parent);
+    const { name } = body;
+    this.scope = new Scope(name ? `task ${name}` : ++anonymousTasks, parent);
+    this.body = body;
     // The body must see its creator's async context, not the ready queue's.
-    const context = enterScope(this.scope, captureContext);
-    this.scope.host.schedule(() => {
-      context.runInAsyncScope(this.start, this, body);
-      return false;
-    });
+    this.context = enterScope(this.scope, captureContext);
+    this.scope.host.schedule(this.start.bind(this));
   }
 
   get label(): string {
@@ -122,21 +123,21 @@ export class ScheduledTask<T> extends Task<T> implements Failure {
   }
 
   private join(): Promise<T> {
-    if (this.done) return new Promise((resolve, reject) => this.watch({ resolve, reject }));
+    if (this.state === "succeeded") return Promise.resolve(this.value as T);
+    if (this.state === "failed") return new Promise((resolve, reject) => this.watch({ resolve, reject }));
     return suspend<T>(this.label, (waker) => {
       this.watch(waker);
       return () => this.watchers?.delete(waker);
     });
   }
 
-  private start(body: Body<T>): void {
+  private start(): boolean {
+    const { body, context } = this;
+    this.body = this.context = undefined;
     if (this.scope.reason) this.fail(this.scope.reason);
-    else
-      runBody(
-        body,
-        (value) => this.succeed(value),
-        (error) => this.fail(error),
-      );
+    else if (body && context)
+      context.runInAsyncScope(runBody<T>, undefined, body, this.succeed.bind(this), this.fail.bind(this));
+    return false;
   }
 
   private succeed(value: T): void {
