@@ -1,0 +1,132 @@
+import { spawn, spawnSync } from "node:child_process";
+import { once } from "node:events";
+import {
+  chmodSync,
+  existsSync,
+  readFileSync,
+  readdirSync,
+  rmSync,
+  statSync,
+  symlinkSync,
+  writeFileSync,
+} from "node:fs";
+import { dirname } from "node:path";
+import { describe, expect, onTestFinished, test } from "vitest";
+import {
+  lockFile,
+  tryLockFile,
+  updateFile,
+  withFileLock,
+  writeFileAtomic,
+  writeFileAtomicSync,
+} from "../../src/locks/index.js";
+import { scratchFile, startProcess } from "./actors.js";
+import { conformance } from "./conformance.js";
+import { diskConformance } from "./disk-conformance.js";
+import { available, succeeds } from "./requirements.js";
+
+conformance({ options: { backend: "flock" }, remote: {}, holder: (pid) => `process ${pid}` });
+diskConformance("flock");
+
+/** Each takes the lock without waiting, prints a line, and holds until its input ends. */
+const PROGRAMS = {
+  perl: (file: string, shared: boolean) => [
+    "-e",
+    `use Fcntl ":flock"; open my $f, "+>>", $ARGV[0] or die; flock($f, LOCK_${shared ? "SH" : "EX"} | LOCK_NB) or exit 1;
+     $| = 1; print "held\\n"; <STDIN>`,
+    file,
+  ],
+  flock: (file: string, shared: boolean) => [shared ? "-s" : "-x", "-n", file, "-c", "echo held; cat"],
+};
+
+for (const [program, args] of Object.entries(PROGRAMS)) {
+  describe.runIf(available(program, succeeds([program, "--version"])))(program, () => {
+    const modes = [false, true].flatMap((ours) => [false, true].map((theirs) => ({ ours, theirs })));
+
+    test.for(modes)("meets our lock (shared: ours $ours, theirs $theirs)", async ({ ours, theirs }) => {
+      const file = scratchFile();
+      const status = () => spawnSync(program, args(file, theirs), { input: "" }).status;
+      expect(await withFileLock(file, status, { target: "file", shared: ours })).toBe(ours && theirs ? 0 : 1);
+      expect(status()).toBe(0);
+      expect(readdirSync(dirname(file))).toEqual(["data.json"]);
+    });
+
+    test.for(modes)("is met by our lock (shared: ours $ours, theirs $theirs)", async ({ ours, theirs }) => {
+      const [file, options] = [scratchFile(), { target: "file", shared: ours } as const];
+      const holder = spawn(program, args(file, theirs));
+      onTestFinished(() => void holder.stdin.end());
+      await once(holder.stdout, "data");
+      const lock = await tryLockFile(file, options);
+      expect(lock !== null).toBe(ours && theirs);
+      await lock?.release();
+      if (!lock) await expect(lockFile(file, { ...options, timeout: 5 })).rejects.toThrow(`process ${holder.pid}`);
+      const waiting = withFileLock(file, () => "got it", options);
+      holder.stdin.end();
+      expect(await waiting).toBe("got it");
+    });
+  });
+}
+
+test('under target "file", every write keeps the locked file in place', async () => {
+  const [file, options] = [scratchFile(), { target: "file" } as const];
+  const other = await startProcess(options);
+  await updateFile(file, (text) => `was ${text}, and long`, options);
+  expect(readFileSync(file, "utf8")).toBe("was undefined, and long");
+  const { ino } = statSync(file);
+  await withFileLock(
+    file,
+    async () => {
+      writeFileAtomicSync(file, "short");
+      expect(readFileSync(file, "utf8")).toBe("short");
+      await writeFileAtomic(file, ["in ", Buffer.from("two parts")]);
+      expect(await other.call("isFree", file)).toBe(false);
+    },
+    options,
+  );
+  expect([statSync(file).ino, readFileSync(file, "utf8")]).toEqual([ino, "in two parts"]);
+});
+
+test('under target "file", a write that cannot grow the file keeps the old content', async () => {
+  const [file, actor] = [
+    scratchFile(),
+    await startProcess({ target: "file" }, ["sh", "-c", 'ulimit -f 16 && exec "$@"', "sh"]),
+  ];
+  writeFileSync(file, "old");
+  await expect(actor.call("write", "updateFile", file, 200_000)).rejects.toMatchObject({ code: "EFBIG" });
+  expect(readFileSync(file, "utf8")).toBe("old");
+});
+
+test("a waiter locks the file that now has the name, and the holder of the old one is told", async () => {
+  const [file, waiter] = [scratchFile(), await startProcess()];
+  const lock = await lockFile(file);
+  const { signal } = lock;
+  const waiting = waiter.call("lock", file);
+  rmSync(`${file}.lok`);
+  await Promise.all([waiting, once(signal, "abort")]);
+  await expect(lock.release()).rejects.toMatchObject({ code: "ELOCKOWNER" });
+  expect(await tryLockFile(file)).toBeNull();
+});
+
+test("a symlink in the sidecar's place is not followed", async () => {
+  const [file, victim] = [scratchFile(), scratchFile()];
+  symlinkSync(victim, `${file}.lok`);
+  await expect(lockFile(file)).rejects.toMatchObject({ code: "ELOCKCREATE" });
+  expect(existsSync(victim)).toBe(false);
+});
+
+test("a sidecar that holds something else is locked and left as it is", async () => {
+  const [file, holder] = [scratchFile(), await startProcess()];
+  writeFileSync(`${file}.lok`, "1234\n");
+  await holder.call("lock", file);
+  await expect(lockFile(file, { timeout: 20 })).rejects.toMatchObject({ code: "ELOCKTIMEOUT" });
+  expect(readFileSync(`${file}.lok`, "utf8")).toBe("1234\n");
+});
+
+test("a sidecar that this user may only read can be locked", async () => {
+  const [file, other] = [scratchFile(), await startProcess()];
+  await other.call("isFree", file);
+  chmodSync(`${file}.lok`, 0o444);
+  await other.call("dropPrivileges");
+  await other.call("lock", file);
+  expect(await tryLockFile(file)).toBeNull();
+});

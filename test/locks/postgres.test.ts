@@ -1,0 +1,138 @@
+import { once } from "node:events";
+import { existsSync } from "node:fs";
+import { type AddressInfo, type Socket, connect, createServer } from "node:net";
+import { setTimeout as sleep } from "node:timers/promises";
+import pg from "pg";
+import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
+import {
+  type LockOptions,
+  lockFile,
+  postgresLocks,
+  tryLockFile,
+  updateFile,
+  withFileLock,
+  withFileLockSync,
+} from "../../src/locks/index.js";
+import { timeout } from "../../src/scheduler/index.js";
+import { eventually, scratchFile, startProcess } from "./actors.js";
+import { conformance } from "./conformance.js";
+import { type Cluster, POSTGRES_BIN, freePort, startCluster } from "./postgres-cluster.js";
+import { available } from "./requirements.js";
+
+describe.runIf(available("a PostgreSQL server", POSTGRES_BIN !== undefined))("postgresLocks", () => {
+  let cluster: Cluster;
+  let pool: pg.Pool;
+  const options: LockOptions = {};
+  const remote: { postgres?: object } = {};
+
+  beforeAll(async () => {
+    cluster = await startCluster();
+    pool = new pg.Pool({ ...cluster.config, max: 40 });
+    options.backend = postgresLocks(pool);
+    remote.postgres = cluster.config;
+  });
+  afterAll(async () => {
+    pool?.on("error", () => undefined);
+    await cluster?.stop();
+  });
+
+  function poolWith(config: pg.PoolConfig) {
+    const other = new pg.Pool({ ...cluster.config, ...config });
+    onTestFinished(() => other.end());
+    return other;
+  }
+  const advisoryLocks = async () =>
+    (await pool.query<{ granted: boolean }>("SELECT granted FROM pg_locks WHERE locktype = 'advisory'")).rows;
+  const disconnectHolders = () =>
+    pool.query("SELECT pg_terminate_backend(pid, 5000) FROM pg_locks WHERE locktype = 'advisory'");
+
+  conformance({ options, remote, holder: () => "PostgreSQL session" });
+
+  test("the key is the documented one, whatever the path holds", async () => {
+    const file = scratchFile("'; SELECT 1 --é");
+    const key = "('x' || left(encode(sha256(convert_to($1, 'UTF8')), 'hex'), 16))::bit(64)::bigint";
+    const isFree = async () =>
+      (await pool.query<{ free: boolean }>(`SELECT pg_try_advisory_xact_lock(${key}) AS free`, [file])).rows[0]?.free;
+    expect([await withFileLock(file, isFree, options), await isFree()]).toEqual([false, true]);
+    expect(existsSync(`${file}.lok`)).toBe(false);
+  });
+
+  test("a lost connection aborts the signal", async () => {
+    const lock = await lockFile(scratchFile(), options);
+    await Promise.all([once(lock.signal, "abort"), disconnectHolders()]);
+    expect(lock.signal.reason).toMatchObject({ code: "ELOCKOWNER" });
+    await expect(lock.release()).rejects.toMatchObject({ code: "ELOCKOWNER" });
+    expect(pool.totalCount).toBe(pool.idleCount);
+  });
+
+  test("an update whose connection was lost is not written", async () => {
+    const file = scratchFile();
+    const change = () => disconnectHolders().then(() => "late");
+    await expect(updateFile(file, change, options)).rejects.toMatchObject({ code: "ELOCKOWNER" });
+    expect(existsSync(file)).toBe(false);
+  });
+
+  test("a network that falls silent aborts the signal", async () => {
+    const sockets: Socket[] = [];
+    const relay = createServer((client) => {
+      const server = connect(cluster.config.port, cluster.config.host);
+      sockets.push(client, server);
+      client.pipe(server).pipe(client);
+    }).listen(0, "127.0.0.1");
+    await once(relay, "listening");
+    const backend = postgresLocks(poolWith({ port: (relay.address() as AddressInfo).port }));
+    const lock = await lockFile(scratchFile(), { backend });
+    for (const socket of sockets) socket.unpipe();
+    await once(lock.signal, "abort");
+    await expect(lock.release()).rejects.toThrow("no answer");
+    for (const socket of sockets) socket.destroy();
+    relay.close();
+  });
+
+  test("a cancelled task leaves the server's queue", async () => {
+    const [file, holder] = [scratchFile(), await startProcess(remote)];
+    await holder.call("lock", file);
+    await expect(timeout(200, () => lockFile(file, options))).rejects.toMatchObject({ name: "TimeoutError" });
+    await eventually(async () => expect(await advisoryLocks()).toEqual([{ granted: true }]));
+  });
+
+  test("the server's time limits end neither a wait nor a hold, and are back afterwards", async () => {
+    const strict = poolWith({ max: 1, statement_timeout: 500, idle_in_transaction_session_timeout: 500 });
+    const [file, holder] = [scratchFile(), await startProcess(remote)];
+    await holder.call("lock", file);
+    const work = () => sleep(1100).then(() => holder.call("isFree", file));
+    const result = withFileLock(file, work, { backend: postgresLocks(strict) });
+    await sleep(700).then(() => holder.call("release"));
+    expect(await result).toBe(false);
+    expect((await strict.query("SHOW statement_timeout")).rows).toEqual([{ statement_timeout: "500ms" }]);
+  });
+
+  test("a held lock keeps no snapshot, which would hold back vacuum", async () => {
+    const query =
+      "SELECT backend_xmin, backend_xid FROM pg_stat_activity JOIN pg_locks USING (pid) WHERE locktype = 'advisory'";
+    const { rows } = await withFileLock(scratchFile(), () => pool.query(query), options);
+    expect(rows).toEqual([{ backend_xmin: null, backend_xid: null }]);
+  });
+
+  test("a pool with no connection to spare is named, and nested calls need none", async () => {
+    const [small, file] = [poolWith({ max: 1 }), scratchFile()];
+    await withFileLock(
+      file,
+      async () => {
+        expect(await withFileLock(file, () => "nested", { backend: postgresLocks(small) })).toBe("nested");
+        const another = lockFile(scratchFile(), { backend: postgresLocks(small), timeout: 10 });
+        await expect(another).rejects.toThrow("the PostgreSQL pool gave no connection");
+      },
+      { backend: postgresLocks(small) },
+    );
+    await eventually(() => expect(small.idleCount).toBe(1));
+  });
+
+  test("a server that is down, a single client and the synchronous form are errors", async () => {
+    const backend = postgresLocks(poolWith({ port: await freePort() }));
+    const message: unknown = expect.stringContaining("ECONNREFUSED");
+    await expect(tryLockFile(scratchFile(), { backend })).rejects.toMatchObject({ code: "ELOCKBACKEND", message });
+    expect(() => postgresLocks(new pg.Client() as never)).toThrow("needs a pg.Pool");
+    expect(() => withFileLockSync(scratchFile(), () => 0, options)).toThrow("no synchronous form");
+  });
+});
