@@ -75,15 +75,18 @@ test("a killed owner that its parent has not reaped is dead", async () => {
 describe.runIf(available("PID namespaces", succeeds([...UNSHARE, "--pid", "--mount-proc", "--fork", "true"])))(
   "containers",
   () => {
-    test.for([["--mount-proc"], []])("a holder in one (%s) excludes, and is excluded by, the host", async (flags) => {
-      const [file, inside] = [
-        scratchFile(),
-        await startProcess(options, [...UNSHARE, "--pid", "--kill-child", ...flags]),
-      ];
-      expect(await withFileLock(file, () => inside.call("isFree", file), options)).toBe(false);
-      await inside.call("lock", file);
-      await expect(lockFile(file, { ...options, timeout: 20 })).rejects.toThrow("another host or container");
-    });
+    test.for([["--mount-proc"], ["--fork"]])(
+      "a holder in one (%s) excludes, and is excluded by, the host",
+      async (flags) => {
+        const [file, inside] = [
+          scratchFile(),
+          await startProcess(options, [...UNSHARE, "--pid", "--kill-child", ...flags]),
+        ];
+        expect(await withFileLock(file, () => inside.call("isFree", file), options)).toBe(false);
+        await inside.call("lock", file);
+        await expect(lockFile(file, { ...options, timeout: 20 })).rejects.toThrow("another host or container");
+      },
+    );
   },
 );
 

@@ -1,0 +1,113 @@
+import { readFile, writeFile } from "node:fs/promises";
+import fc from "fast-check";
+import { expect, test } from "vitest";
+import { Mutex, lockFile, updateFile, withFileLock } from "../../src/locks/index.js";
+import { thread } from "../../src/locks/thread-state.js";
+import { gather, now, sleep, timeout } from "../../src/scheduler/index.js";
+import { explore, simulate } from "../../src/testing/index.js";
+import { STRESS, scratchFile } from "./actors.js";
+
+function threeIncrements(file: string, increment: () => Promise<unknown>) {
+  return async () => {
+    await writeFile(file, "0");
+    await gather([increment, increment, increment]);
+    expect(await readFile(file, "utf8")).toBe("3");
+  };
+}
+
+test("a lost update that explore finds is gone under a lock", async () => {
+  const [file, mutex] = [scratchFile(), new Mutex()];
+  const increment = async () => writeFile(file, String(Number(await readFile(file, "utf8")) + 1));
+  await expect(explore(threeIncrements(file, increment))).rejects.toHaveProperty("seed");
+  for (const locked of [
+    () => withFileLock(file, increment),
+    () => mutex.run(increment),
+    () => updateFile(file, (text) => String(Number(text) + 1)),
+  ]) {
+    await explore(threeIncrements(file, locked), { runs: 20 });
+  }
+});
+
+test("the default timeout is twenty seconds of the scheduler's clock", async () => {
+  const file = scratchFile();
+  const waited = await simulate(() =>
+    withFileLock(file, () => expect(lockFile(file)).rejects.toThrow("after 20000 ms").then(now)),
+  );
+  expect(waited).toBe(20_000);
+});
+
+interface Call {
+  files: number[];
+  shared: boolean;
+  delay: number;
+  duration: number;
+  patience: number;
+  cancelAfter: number;
+  awaited: boolean;
+  nested: Call[];
+}
+
+const time = fc.integer({ min: 0, max: 30 });
+const { call } = fc.letrec<{ call: Call }>((tie) => ({
+  call: fc.record({
+    files: fc.array(fc.integer({ min: 0, max: 1 }), { minLength: 1, maxLength: 2 }),
+    shared: fc.boolean(),
+    delay: time,
+    duration: time,
+    patience: fc.oneof(time, fc.constant(500)),
+    cancelAfter: fc.oneof(time, fc.constant(5000)),
+    awaited: fc.boolean(),
+    nested: fc.oneof({ maxDepth: 3 }, fc.constant([]), fc.array(tie("call"), { maxLength: 3 })),
+  }),
+}));
+
+test.for(["flock", "lockfile"] as const)(
+  "%s: no mix of nesting, timeouts and cancellation admits a rival or leaks",
+  async (backend) => {
+    const paths = [scratchFile(), scratchFile()];
+    let entries = 0;
+    const property = fc.asyncProperty(fc.array(call, { maxLength: 6 }), fc.nat(), async (calls, seed) => {
+      const [inside, started, clashes] = [new Set<Call>(), [] as Promise<unknown>[], [] as Call[][]];
+      const start = (self: Call, ancestors: Call[]): Promise<unknown> => {
+        const work = async () => {
+          entries++;
+          for (const other of inside) {
+            const conflict = !(other.shared && self.shared) && other.files.some((file) => self.files.includes(file));
+            if (conflict && !ancestors.includes(other)) clashes.push([other, self]);
+          }
+          inside.add(self);
+          try {
+            const children = self.nested.map((child) => start(child, [...ancestors, self]));
+            await Promise.all([sleep(self.duration), ...children.filter((_, i) => self.nested[i]!.awaited)]);
+          } finally {
+            inside.delete(self);
+          }
+        };
+        const done = timeout(self.cancelAfter, async () => {
+          await sleep(self.delay);
+          await withFileLock(
+            self.files.map((file) => paths[file]!),
+            work,
+            { backend, shared: self.shared, timeout: self.patience },
+          );
+        }).catch((error: Error & { code?: string }) => {
+          if (!/^(ELOCKTIMEOUT|EDEADLOCK|ABORT_ERR|TimeoutError)$/.test(error.code ?? error.name)) throw error;
+        });
+        started.push(done);
+        return done;
+      };
+      await simulate(
+        async () => {
+          for (const top of calls) void start(top, []);
+          for (const done of started) await done;
+        },
+        { seed },
+      );
+      expect(clashes).toEqual([]);
+      expect(thread.files.size).toBe(0);
+      await withFileLock(paths, () => 0, { backend, timeout: 0 });
+    });
+    await fc.assert(property, { seed: 1, numRuns: STRESS ? 5000 : 200 });
+    expect(entries).toBeGreaterThan(200);
+  },
+);
