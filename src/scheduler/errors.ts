@@ -6,6 +6,13 @@ export class AbortError extends Error {
   readonly code = "ABORT_ERR";
 }
 
+/** The cancellation that a failure brings on the work around it. Its `cause` is that failure. */
+export class FailedNearby extends AbortError {
+  constructor(label: string, cause: unknown) {
+    super(`Cancelled because ${label} failed`, { cause });
+  }
+}
+
 /** What `timeout` rejects with. */
 export class TimeoutError extends Error {
   override readonly name = "TimeoutError";

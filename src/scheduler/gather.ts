@@ -1,6 +1,6 @@
 import { checkBody, type Body } from "./body.js";
 import { currentScope } from "./context.js";
-import { AbortError, combineErrors, isCancellation, show } from "./errors.js";
+import { combineErrors, FailedNearby, isCancellation, show } from "./errors.js";
 import { Scope } from "./scope.js";
 import { delegable, rejected, type Suspension } from "./suspend.js";
 import { ScheduledTask, type Task } from "./task.js";
@@ -79,7 +79,7 @@ async function collect<T>(items: Work<T>[], limit: number): Promise<T[]> {
         reject(error) {
           if (isCancellation(error, task.scope.reason)) cancellation ??= error;
           else errors.push(error);
-          if (!scope.reason) scope.cancel(new AbortError(`${task.label} failed`, { cause: error }));
+          if (!scope.reason) scope.cancel(new FailedNearby(task.label, error));
           release();
         },
       });

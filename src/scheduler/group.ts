@@ -1,12 +1,11 @@
-import { clearTimeout, setTimeout } from "node:timers";
-import { inspect } from "node:util";
 import { checkBody, runBody, type Body } from "./body.js";
 import { currentScope, enterScope } from "./context.js";
-import { AbortError, combineErrors, isCancellation, show } from "./errors.js";
+import { AbortError, combineErrors, FailedNearby, isCancellation, show } from "./errors.js";
 import type { Host } from "./host.js";
-import { Scope, type Failure } from "./scope.js";
+import { Scope } from "./scope.js";
 import { delegable, rejected, type Suspension } from "./suspend.js";
 import { createTask, type Task } from "./task.js";
+import { UnawaitedFailures } from "./unawaited-failures.js";
 
 export interface RunOptions {
   /** Replaces the clock, the timers and the ready queue. */
@@ -19,9 +18,6 @@ export interface TaskGroup {
   /** `createTask` in this group, from anywhere. Throws once it has ended. */
   createTask<T>(this: void, body: Body<T>): Task<T>;
 }
-
-/** How long a failed task may go unawaited before `run` warns of it. */
-const UNAWAITED_WARNING_MS = 1000;
 
 /**
  * Runs `body` at once. When it ends, cancels the tasks still running and waits
@@ -42,26 +38,11 @@ export function run<T>(body: Body<T>, { host, signal }: RunOptions = {}): Suspen
 }
 
 /** `run` in a scope of the caller's making. */
-export function runRoot<T>(scope: Scope, body: Body<T>): Promise<T> {
-  // A failed task may yet be awaited, so its error is held to the end. That
-  // can be months away in a server, hence the warning.
-  const unawaited = new Map<Failure, NodeJS.Timeout>();
-  scope.supervisor = {
-    report(failure) {
-      const timer = setTimeout(warnOf, UNAWAITED_WARNING_MS, failure);
-      unawaited.set(failure, timer.unref());
-    },
-    retract(failure) {
-      clearTimeout(unawaited.get(failure));
-      unawaited.delete(failure);
-    },
-  };
+export function runRoot<T>(scope: Scope, body: Body<T>, unawaited = new UnawaitedFailures()): Promise<T> {
+  scope.supervisor = unawaited;
   return supervise(scope, body, {
     afterBody: () => scope.cancel(new AbortError("run() has ended")),
-    takeErrors() {
-      unawaited.forEach((timer) => clearTimeout(timer));
-      return Array.from(unawaited.keys(), (failure) => failure.error);
-    },
+    takeErrors: () => unawaited.takeErrors(),
   });
 }
 
@@ -80,7 +61,7 @@ export function taskGroup<T>(body: Body<T, [TaskGroup]>): Suspension<T> {
   scope.supervisor = {
     report({ label, error }) {
       errors.push(error);
-      scope.cancel(new AbortError(`${label} failed`, { cause: error }));
+      scope.cancel(new FailedNearby(label, error));
     },
     // The others are already cancelled, so the group fails regardless.
     retract: () => undefined,
@@ -117,8 +98,9 @@ async function supervise<T>(scope: Scope, body: Body<T>, policy: Policy): Promis
     () => false,
     (error: unknown) => {
       const { reason } = scope;
-      if (!isCancellation(error, reason)) own.push(error);
-      scope.cancel(new AbortError(`${scope.label}() failed`, { cause: error }));
+      if (isCancellation(error, reason)) return false;
+      own.push(error);
+      scope.cancel(new FailedNearby(`the body of ${scope.label}()`, error));
       return reason === undefined;
     },
   );
@@ -133,13 +115,6 @@ async function supervise<T>(scope: Scope, body: Body<T>, policy: Policy): Promis
   const errors = wasFirst ? [...own, ...others] : [...others, ...own];
   if (errors.length > 0) throw combineErrors(errors);
   return result;
-}
-
-function warnOf({ label, error }: Failure): void {
-  process.emitWarning(
-    `${label} failed and nobody has awaited it. Unless somebody does, run() will reject with its error.`,
-    { type: "UnawaitedTaskWarning", detail: inspect(error) },
-  );
 }
 
 function checkOptions(host: Host | undefined, signal: AbortSignal | undefined): Error | undefined {

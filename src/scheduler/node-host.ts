@@ -66,8 +66,8 @@ export class NodeHost implements Host {
   }
 
   private readonly ring = (): void => {
-    this.timers.fireDue(this.now());
     this.alarm = undefined;
+    this.timers.fireDue(this.now());
     this.setAlarm();
   };
 

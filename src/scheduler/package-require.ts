@@ -1,10 +1,13 @@
 import { createRequire } from "node:module";
 
+/** The CommonJS build has a `package.json` of its own, from under which the package cannot find itself. */
+const COMMONJS_FOLDER = /[\\/]cjs(?=[\\/]scheduler[\\/][^\\/]+$)/;
+
 /**
- * A `require` rooted at the installed package. It is found by name, so that
- * this works from the ESM build, the CommonJS build and a bundle of either.
+ * A `require` rooted at the installed package. It is found by name, so that this works from the ESM build, the
+ * CommonJS build and a bundle of either.
  */
 export function packageRequire(): NodeJS.Require {
-  const here = typeof __filename === "string" ? __filename : import.meta.url;
+  const here = typeof __filename === "string" ? __filename.replace(COMMONJS_FOLDER, "") : import.meta.url;
   return createRequire(createRequire(here).resolve("eslint-plugin-interlock/package.json"));
 }

@@ -52,6 +52,7 @@ function scheduleHandle(handle: unknown): unknown {
     intercept(handle, name, (host, call) => {
       const result = previous.then(() => runInTurn(host, call));
       previous = result.catch(() => undefined);
+      // A fresh promise, so that a failure which the caller ignores is still an unhandled rejection.
       return result.then();
     });
   intercept(handle, Symbol.asyncIterator, (_, call) => scheduleIterator(call()));

@@ -10,11 +10,13 @@ interface Resource {
   ondone?: unknown;
 }
 
+const FILE_CALL = /^(FSREQ|FILEHANDLECLOSEREQ)/;
+
 /** Node's types of async resource that wait on the outside world. */
 const KINDS: readonly [type: RegExp, description: string][] = [
   [/^Timeout$/, "a real timer (use sleep)"],
   [
-    /^(FSREQ|FILEHANDLECLOSEREQ)/,
+    FILE_CALL,
     "a file call that takes a callback, belongs to a stream, or was aliased before the testing module was imported",
   ],
   [/^(FSEVENTWRAP|STATWATCHER)$/, "a file watcher"],
@@ -28,6 +30,8 @@ const KINDS: readonly [type: RegExp, description: string][] = [
 export interface RealWork {
   /** Descriptions of what the simulation may still be waiting for. */
   pending(): string[];
+  /** Whether a file call went past the scheduler. They are quick enough to finish before a stall shows. */
+  touchedFiles(): boolean;
   stop(): void;
 }
 
@@ -49,6 +53,7 @@ export function watchRealWork(host: SimulatedHost): RealWork {
     pending: () => [
       ...new Set(started.flatMap(([type, resource]) => (mayBePending(type, resource) ? (describe(type) ?? []) : []))),
     ],
+    touchedFiles: () => started.some(([type]) => FILE_CALL.test(type)),
     stop: () => void hook.disable(),
   };
 }

@@ -1,11 +1,12 @@
 import { checkBody, type Body } from "../scheduler/body.js";
 import { currentScope } from "../scheduler/context.js";
-import { AbortError, isCancellation, show } from "../scheduler/errors.js";
+import { AbortError, combineErrors, isCancellation, show } from "../scheduler/errors.js";
 import { runRoot } from "../scheduler/group.js";
 import { Scope } from "../scheduler/scope.js";
+import { UnawaitedFailures } from "../scheduler/unawaited-failures.js";
 import { watchRealWork } from "./real-work.js";
 import { SimulatedHost } from "./simulated-host.js";
-import { describeStall } from "./stall.js";
+import { describeStall, heldErrors } from "./stall.js";
 
 export interface SimulateOptions {
   /** Picks the order of ready tasks. Without one it is first in, first out. */
@@ -16,7 +17,8 @@ export interface SimulateOptions {
  * Like `run`, on a virtual clock that starts at 0 and jumps to the next timer
  * whenever every task is waiting. If nothing can ever run again, it cancels the
  * tasks and rejects with a `DeadlockError` that says who waits for what, or
- * with a `RealIOError` that names the real work they wait for.
+ * with a `RealIOError` that names the real work they wait for. Any other
+ * failure is then its `cause`.
  */
 export async function simulate<T>(body: Body<T>, { seed }: SimulateOptions = {}): Promise<T> {
   const misuse = checkBody("simulate", body);
@@ -38,17 +40,22 @@ export async function simulate<T>(body: Body<T>, { seed }: SimulateOptions = {})
   });
   const root = new Scope("simulate", currentScope(), { host });
   const realWork = watchRealWork(host);
-
+  const unawaited = new UnawaitedFailures();
+  const errors: unknown[] = [];
   try {
-    const value = await Promise.race([runRoot(root, body), stuck]);
-    if (stall) throw stall;
-    return value;
+    const value = await Promise.race([runRoot(root, body, unawaited), stuck]);
+    // To pass would claim an order that the seed did not choose.
+    if (realWork.touchedFiles()) stall ??= describeStall(root, realWork.pending());
+    if (stall === undefined) return value;
   } catch (error) {
     if (stall === undefined) throw error;
-    if (error !== stall && !isCancellation(error, root.reason)) stall.cause = error;
-    throw stall;
+    if (error === stall) errors.push(...heldErrors(root), ...unawaited.takeErrors());
+    else if (!isCancellation(error, root.reason)) errors.push(error);
   } finally {
     realWork.stop();
     host.close();
   }
+  // A failure is often why the others wait in vain, so the stall must not hide it.
+  if (errors.length > 0) stall.cause = combineErrors(errors);
+  throw stall;
 }

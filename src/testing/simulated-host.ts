@@ -11,6 +11,13 @@ import { seededRandom } from "./random.js";
 const STEPS_PER_TURN = 32;
 
 /**
+ * Tasks that never go idle would hold the clock still, and a hot loop would never time out. So while a timer is set,
+ * time creeps on after every ready task has had this many turns.
+ */
+const BUSY_ROUNDS = 10_000;
+const BUSY_ROUNDS_MS = 10;
+
+/**
  * A host with a virtual clock. It runs one job at a time, and moves the clock
  * to the next timer only when no job is ready and no real work is in flight.
  */
@@ -24,6 +31,7 @@ export class SimulatedHost implements Host {
   private readonly onStall: () => void;
   private stepsQueued = 0;
   private inFlight = 0;
+  private busyRounds = 0;
   private askedToYield = false;
   private closed = false;
 
@@ -95,10 +103,10 @@ export class SimulatedHost implements Host {
     const job = this.takeJob();
     const deadline = this.timers.nextDeadline;
     if (job) {
+      if (deadline !== undefined) this.countBusyJob(deadline);
       this.runJob(job);
     } else if (deadline !== undefined) {
-      this.clock = deadline;
-      this.timers.fireDue(deadline);
+      this.advanceTo(deadline);
       const woken = this.takeJob();
       if (woken) this.runJob(woken);
     } else {
@@ -107,6 +115,17 @@ export class SimulatedHost implements Host {
     }
     this.queueSteps();
   };
+
+  private countBusyJob(deadline: number): void {
+    this.busyRounds += 1 / (this.ready.length - this.cursor + 1);
+    if (this.busyRounds >= BUSY_ROUNDS) this.advanceTo(Math.min(deadline, this.clock + BUSY_ROUNDS_MS));
+  }
+
+  private advanceTo(time: number): void {
+    this.busyRounds = 0;
+    this.clock = time;
+    this.timers.fireDue(time);
+  }
 
   private runJob(job: Job): void {
     this.askedToYield = false;

@@ -1,3 +1,4 @@
+import { FailedNearby } from "../scheduler/errors.js";
 import type { Scope } from "../scheduler/scope.js";
 
 const MOST_LINES = 50;
@@ -5,15 +6,22 @@ const MOST_LINES = 50;
 /** The error for a simulation in which nothing can run: who waits for what. */
 export function describeStall(root: Scope, realWork: string[]): Error {
   const at = `at ${root.host.now()} ms`;
-  const lines = listWaits(root);
+  const lines = root.ended ? [] : listWaits(root);
   const hidden = lines.splice(MOST_LINES).length;
   if (hidden > 0) lines.push(`and ${hidden} more`);
   const waits = lines.map((line) => `\n  ${line}`).join("");
   if (realWork.length === 0) return named("DeadlockError", `Deadlock ${at}: no task can run.${waits}`);
   return named(
     "RealIOError",
-    `The simulation is stuck ${at} on real I/O, which it cannot schedule: ${realWork.join("; ")}. Replace it with sleep, node:fs/promises or a fake.${waits}`,
+    `The simulation stopped ${at}, on real I/O that it cannot schedule: ${realWork.join("; ")}. Replace it with sleep, node:fs/promises or a fake.${waits}`,
   );
+}
+
+/** The failures that groups are holding until tasks end which never will. */
+export function heldErrors(root: Scope): unknown[] {
+  const scopes = [root];
+  for (const scope of scopes) for (const member of scope.members()) if (member.kind === "scope") scopes.push(member);
+  return scopes.flatMap(({ reason }) => (reason instanceof FailedNearby ? [reason.cause] : []));
 }
 
 function listWaits(root: Scope): string[] {
