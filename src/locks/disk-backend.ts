@@ -8,7 +8,7 @@ import { waitFor } from "./wait.js";
 import { PlaceInLine, wakeLine } from "./waiting-line.js";
 
 /** A thread that has waited may retake the lock for this long. Handing over after every use costs throughput. */
-const TURN_MS = 2;
+const TURN_MS = 3;
 /** Only a thread that waited this recently watches the line, because a user gets few inotify instances. */
 const BUSY_MS = 1000;
 /** Nothing announces a holder's death, so the front of the line looks at least this often. */

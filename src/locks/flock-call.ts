@@ -1,6 +1,7 @@
 import { createRequire } from "node:module";
 import { constants } from "node:os";
 import { getSystemErrorName } from "node:util";
+import { isMainThread } from "node:worker_threads";
 import { LockError, messageOf } from "./errors.js";
 
 // The same on Linux, macOS and the BSDs.
@@ -22,6 +23,16 @@ export interface FlockCall {
 }
 
 let loaded: FlockCall | undefined;
+
+// Terminating a worker while koffi initialises in it aborts the whole process. So a worker gets that over with as it
+// starts, and not in its first lock call, which is just where an impatient parent is likely to terminate it.
+if (!isMainThread && process.platform !== "win32") {
+  try {
+    loaded = bind(requireKoffi());
+  } catch {
+    // Reported by the first lock that needs it.
+  }
+}
 
 /** Loads koffi on first use. Throws `ELOCKBACKEND`, naming `path`, if that fails: another protocol would not exclude. */
 export function flockCall(path: string): FlockCall {

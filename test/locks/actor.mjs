@@ -1,7 +1,7 @@
 // A process or worker thread that takes locks when told to. It uses the built package, as an application would.
 import { closeSync, openSync, readdirSync, readFileSync, unlinkSync, writeFileSync, writeSync } from "node:fs";
 import { dirname } from "node:path";
-import { setTimeout as sleep } from "node:timers/promises";
+import { setImmediate as nextTurn, setTimeout as sleep } from "node:timers/promises";
 import { parentPort } from "node:worker_threads";
 import * as locks from "eslint-plugin-interlock/locks";
 
@@ -84,7 +84,7 @@ const commands = {
     for (let i = 0; i < times; i++) await (sync ? locks.withFileLockSync : locks.withFileLock)(file, add, using());
   },
   async lockMany(files, times) {
-    for (let i = 0; i < times; i++) await locks.withFileLock(files, () => sleep(0), using());
+    for (let i = 0; i < times; i++) await locks.withFileLock(files, () => nextTurn(), using());
   },
   /** Reads in overlapping turns until stopped, so that the lock is never free by chance. Gives the spans. */
   async keepReading(file) {

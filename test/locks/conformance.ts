@@ -224,6 +224,17 @@ export function conformance(subject: Subject): void {
     await eventually(() => expect(readdirSync("/dev/fd").length).toBeLessThanOrEqual(before));
   });
 
+  test("a worker terminated at any moment of taking and releasing leaves no lock", async () => {
+    const [file, random] = [scratchFile(), seededRandom(2)];
+    for (let round = 0; round < (STRESS ? 100 : 3); round++) {
+      const worker = await startThread(subject.remote);
+      void worker.call("lockMany", [file], Infinity);
+      await sleep(random() * 15);
+      await worker.kill();
+      expect(await withFileLock(file, () => "free", subject.options)).toBe("free");
+    }
+  });
+
   test("threads and processes exclude each other", async () => {
     const [file, times] = [scratchFile(), STRESS ? 3000 : 100];
     writeFileSync(file, "0");
