@@ -12,7 +12,7 @@ export interface BlockingCall extends ApiName {
   /** What the time goes on, where that decides the remedy. */
   readonly work?: "cpu" | "sleep";
   /** The call blocks only with these arguments. */
-  readonly when?: "no-callback" | "sync-option" | "has-argument" | "no-async-option";
+  readonly when?: "no-callback" | "large-no-callback" | "sync-option" | "has-argument" | "no-async-option";
   /** The first argument may be a descriptor: standard input stalls, and one opened with `O_NONBLOCK` does not wait. */
   readonly readsDescriptor?: boolean;
   /** `{ recursive: true }` makes it a stall. */
@@ -69,7 +69,7 @@ export const blockingCalls: readonly BlockingCall[] = [
   ...pairs("child_process", "exec execFile spawn", { cost: "stall" }),
   ...pairs("crypto", "pbkdf2 scrypt hkdf argon2 generateKey generateKeyPair generatePrime checkPrime", CPU),
   ...pairs("crypto", "randomFill", { cost: "probe", work: "cpu" }),
-  ...rows("crypto", "randomBytes", { cost: "probe", work: "cpu", when: "no-callback" }),
+  ...rows("crypto", "randomBytes", { cost: "io", work: "cpu", when: "large-no-callback" }),
   ...pairs("zlib", "deflate deflateRaw inflate inflateRaw gzip gunzip unzip", CPU),
   ...pairs("zlib", "brotliCompress brotliDecompress zstdCompress zstdDecompress", CPU),
   ...rows("sqlite", "DatabaseSync", { cost: "io" }),

@@ -1,0 +1,98 @@
+import type { TSESLint } from "@typescript-eslint/utils";
+import type { ApiName } from "../src/catalog/api-name.js";
+import { DEFAULT_BLOCKING } from "../src/checks/analysis.js";
+import type { BlockingOptions } from "../src/checks/blocking.js";
+import { callName, remedy } from "../src/checks/wording.js";
+import { spotOf } from "../src/graph/model.js";
+import { declareRegistrars, lintedFile, SKIPPED_MESSAGE, skippedFiles } from "../src/lint/linted-file.js";
+import { functionList } from "../src/lint/schemas.js";
+
+interface Options extends BlockingOptions {
+  readonly reportAt: "caller" | "source";
+  readonly handlers: readonly ApiName[];
+}
+
+type MessageId = "direct" | "indirect" | "source" | "unknown" | "skipped";
+
+const COSTS = ["probe", "io", "stall"];
+
+const rule: TSESLint.RuleModule<MessageId, [Options]> = {
+  meta: {
+    type: "problem",
+    docs: { description: "Disallow calls that block the event loop in async code, however many helpers deep" },
+    schema: [
+      {
+        type: "object",
+        additionalProperties: false,
+        properties: {
+          roots: {
+            type: "string",
+            enum: ["async", "handlers"],
+            description: "All async code, or only what a handler reaches.",
+          },
+          minCost: { type: "string", enum: COSTS, description: "The cheapest call that is reported." },
+          reportAt: {
+            type: "string",
+            enum: ["caller", "source"],
+            description: "At each call in async code, or once at the blocking call.",
+          },
+          unknownCalls: {
+            type: "string",
+            enum: ["ignore", "report"],
+            description: "Whether calls not known to be safe are reported.",
+          },
+          blocking: functionList("More functions that block.", {
+            cost: { type: "string", enum: COSTS, description: "How long it blocks. The default is `stall`." },
+          }),
+          allow: functionList("Functions whose calls are never reported."),
+          handlers: functionList("More functions that register handlers."),
+        },
+      },
+    ],
+    defaultOptions: [{ ...DEFAULT_BLOCKING, reportAt: "caller", handlers: [] }],
+    messages: {
+      direct: "{{call}} blocks the event loop {{context}}. {{remedy}}",
+      indirect: "{{call}} blocks the event loop {{context}}: {{chain}}. {{remedy}}",
+      source:
+        "{{call}} blocks the event loop for {{callers}} in async code, the nearest at {{place}} {{context}}. {{remedy}}",
+      unknown: "{{call}} is not known to be safe {{context}}: {{chain}}. {{remedy}}",
+      skipped: SKIPPED_MESSAGE,
+    },
+  },
+  create(context) {
+    const [options] = context.options;
+    declareRegistrars(context, options.handlers);
+    return {
+      "Program:exit"(): void {
+        const { analysis, module, wording, locOf } = lintedFile(context);
+        const blocking = analysis.blocking(options);
+        for (const report of skippedFiles(context)) context.report({ ...report, messageId: "skipped" });
+        const atSource = options.reportAt === "source";
+        const groups = atSource
+          ? blocking.sources.filter(({ fn }) => fn.module === module).map((source) => blocking.callersOf(source))
+          : blocking.findingsIn(module).map((finding) => [finding]);
+        for (const group of groups) {
+          const [finding] = group;
+          if (!finding) continue;
+          const { source, chain } = finding;
+          const { call, spot } = atSource ? source : finding;
+          const indirect = atSource ? "source" : "indirect";
+          context.report({
+            loc: locOf(call ? spotOf(call) : spot),
+            messageId: source.kind === "unknown" ? "unknown" : chain.length > 0 ? indirect : "direct",
+            data: {
+              call: call ? callName(call) : "This loop spins on the clock and",
+              context: wording.context(finding),
+              chain: wording.chain(finding),
+              callers: group.length === 1 ? "1 call" : `${group.length} calls`,
+              place: wording.place(finding.spot),
+              remedy: remedy(source, chain.length > 0 && !atSource),
+            },
+          });
+        }
+      },
+    };
+  },
+};
+
+export default rule;

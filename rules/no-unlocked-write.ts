@@ -1,0 +1,54 @@
+import type { TSESLint } from "@typescript-eslint/utils";
+import { DEFAULT_RACES } from "../src/checks/analysis.js";
+import { describeRace, RACE_MESSAGES } from "../src/checks/race-wording.js";
+import { spotOf } from "../src/graph/model.js";
+import { lintedFile, SKIPPED_MESSAGE, skippedFiles } from "../src/lint/linted-file.js";
+import { functionList, globList } from "../src/lint/schemas.js";
+
+type MessageId = keyof typeof RACE_MESSAGES | "skipped";
+
+const rule: TSESLint.RuleModule<MessageId, [typeof DEFAULT_RACES]> = {
+  meta: {
+    type: "problem",
+    docs: { description: "Disallow writes to a file that another request or process can be using, with no lock" },
+    schema: [
+      {
+        type: "object",
+        additionalProperties: false,
+        properties: {
+          acrossProcesses: {
+            type: "boolean",
+            description: "Several processes share the disk, so in-process locks do not count.",
+          },
+          sharedFiles: globList("Files of which every write, appends too, needs a lock across processes."),
+          privateFiles: globList("Files that are never reported."),
+          locks: functionList("The team's own lock wrappers.", {
+            acrossProcesses: {
+              type: "boolean",
+              description: "Whether it keeps other processes out. The default is true.",
+            },
+          }),
+        },
+      },
+    ],
+    defaultOptions: [DEFAULT_RACES],
+    messages: { ...RACE_MESSAGES, skipped: SKIPPED_MESSAGE },
+  },
+  create(context) {
+    return {
+      "Program:exit"(): void {
+        const { analysis, module, wording, locOf } = lintedFile(context);
+        for (const report of skippedFiles(context)) context.report({ ...report, messageId: "skipped" });
+        for (const finding of analysis.races(context.options[0]).findingsIn(module)) {
+          context.report({
+            loc: locOf(spotOf(finding.call)),
+            messageId: finding.kind,
+            data: describeRace(finding, wording),
+          });
+        }
+      },
+    };
+  },
+};
+
+export default rule;

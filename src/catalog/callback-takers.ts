@@ -1,0 +1,107 @@
+import { type ApiName, rows, words } from "./api-name.js";
+
+/**
+ * When a function handed to a call runs: `now`, before the call returns; `later`, once; again and again, as a
+ * `handler`; or as the process ends.
+ */
+export type Timing = "now" | "later" | "handler" | "exit";
+
+export interface CallbackTaker extends ApiName {
+  readonly timing: Timing;
+  /** It runs the function for each item of a collection. */
+  readonly iterates?: boolean;
+}
+
+const set = (list: string): ReadonlySet<string> => new Set(words(list));
+const HANDLER = { timing: "handler" } as const;
+
+/** Functions known by where they are imported from. */
+export const callbackTakers: readonly CallbackTaker[] = [
+  ...rows("globalThis", "Promise JSON.parse JSON.stringify Reflect.apply", { timing: "now" }),
+  ...rows("globalThis", "Array.from Object.groupBy Map.groupBy", { timing: "now", iterates: true }),
+  ...rows("lodash", "each forEach forOwn map mapValues flatMap filter find reduce some every times sortBy groupBy", {
+    timing: "now",
+    iterates: true,
+  }),
+  ...rows("async_hooks", "AsyncLocalStorage().run", { timing: "now" }),
+  ...rows("proper-lockfile lockfile", "lock", { timing: "later" }),
+  ...rows("eslint-plugin-interlock/locks", "withFileLockSync", { timing: "now" }),
+  ...rows("eslint-plugin-interlock/locks", "withFileLock updateFile Mutex().run", { timing: "later" }),
+  ...rows("eslint-plugin-interlock/scheduler", "run createTask taskGroup gather timeout shield", { timing: "later" }),
+  ...rows("async-mutex", "Mutex().runExclusive Semaphore().runExclusive", { timing: "later" }),
+  ...rows("async-lock", "().acquire", { timing: "later" }),
+  ...rows("p-limit", "()", { timing: "later" }),
+  ...rows("p-queue", "().add ().addAll", { timing: "later" }),
+  ...rows("globalThis", "setTimeout setImmediate queueMicrotask process.nextTick", { timing: "later" }),
+  ...rows("globalThis", "setInterval Deno.serve Bun.serve", HANDLER),
+  ...rows("http https http2 net tls", "createServer createSecureServer Server", HANDLER),
+  ...rows("dgram", "createSocket", HANDLER),
+  ...rows("fs graceful-fs fs-extra", "watch watchFile", HANDLER),
+  ...rows("node-cron", "schedule", HANDLER),
+  ...rows("node-schedule", "scheduleJob", HANDLER),
+  ...rows("cron", "CronJob CronJob.from", HANDLER),
+  ...rows("bullmq", "Worker", HANDLER),
+  ...rows("bull bee-queue", "().process", HANDLER),
+  ...rows("h3", "defineEventHandler eventHandler defineHandler", HANDLER),
+  ...rows("express-async-handler", ".", HANDLER),
+  ...rows("signal-exit", ". onExit", { timing: "exit" }),
+  ...rows("exit-hook async-exit-hook", ". asyncExitHook", { timing: "exit" }),
+];
+
+/** Modules in which every other function argument is an I/O callback. */
+export const IO_MODULES = set("fs graceful-fs fs-extra mz/fs jsonfile child_process dns zlib crypto stream http https");
+
+/** Functions that return their first argument, or a function that stands for it. */
+export const passThroughs: readonly ApiName[] = [
+  ...rows("util", "promisify callbackify deprecate", {}),
+  ...rows("bluebird", "promisify", {}),
+  ...rows("pify", ".", {}),
+  ...rows("globalThis", "Object.freeze Object.seal Object.assign Promise.resolve Proxy", {}),
+];
+
+/** Functions that return a function that runs their first argument from a timer. */
+export const deferringWrappers: readonly ApiName[] = [
+  ...rows("lodash", "debounce throttle", {}),
+  ...rows("debounce lodash.debounce lodash/debounce lodash.throttle lodash/throttle", ".", {}),
+];
+
+// The receivers of the methods below are usually parameters of unknown origin, so these are known by name and shape.
+
+export const ITERATING_METHODS = set(
+  `forEach map flatMap filter find findIndex findLast findLastIndex some every reduce reduceRight sort toSorted
+   replace replaceAll`,
+);
+export const PROMISE_METHODS = set("then catch finally");
+/** Take a path that starts with `/` or `*`, and then handlers. */
+export const ROUTE_METHODS = set("get post put patch delete del head options all ws");
+/** Take handlers in any position. */
+export const MIDDLEWARE_METHODS = set(
+  "use setErrorHandler setNotFoundHandler setRequestHandler setNotificationHandler onError onRequest subscribe",
+);
+/** Take a name, and then handlers. */
+export const NAMED_HANDLER_METHODS = set(
+  `handle addHook param ext tool registerTool resource registerResource prompt registerPrompt consume hears
+   tap tapAsync tapPromise registerCommand`,
+);
+/** Take handlers as these properties of an options object. */
+export const HANDLER_OPTIONS = set("handler preHandler onRequest eachMessage eachBatch");
+export const LISTENER_METHODS = set("on addListener prependListener addEventListener");
+export const ONCE_METHODS = set("once prependOnceListener handleOnce listen");
+/** Events that an emitter sends once, so that their listeners are continuations. */
+export const ONE_SHOT_EVENTS = set("end close finish exit error ready listening open spawn drain timeout abort");
+export const PROCESS_EXIT_EVENTS = set(
+  "exit beforeExit SIGINT SIGTERM SIGQUIT SIGBREAK uncaughtException uncaughtExceptionMonitor",
+);
+export const APP_EXIT_EVENTS = set("before-quit will-quit quit");
+/** Properties that hold a listener. */
+export const LISTENER_PROPERTIES = set("onmessage onconnect onrequest");
+export const HANDLER_DECORATORS = set(
+  `Get Post Put Patch Delete Head Options All Sse SubscribeMessage MessagePattern EventPattern OnEvent Cron Interval
+   Process Query Mutation ResolveField Subscription GrpcMethod httpGet httpPost httpPut httpPatch httpDelete`,
+);
+/** Exports that file-based routers call. */
+export const HANDLER_EXPORTS = set("GET POST PUT PATCH DELETE HEAD OPTIONS");
+/** The first parameter of an error-first callback. */
+export const ERROR_PARAMETER = /^_?(e|er|err|error|problem|failure)\d?$|(Err|Error)$/;
+/** The parameters of a middleware function, joined by commas. */
+export const MIDDLEWARE_PARAMETERS = /^(_?err(or)?,)?_?req(uest)?,_?(res|response|reply)(,_?(next|done))?$|^ctx,next$/;

@@ -1,0 +1,73 @@
+import { type ApiName, rows, words } from "./api-name.js";
+
+/**
+ * What a call does to a file. `write` changes it in place, so a reader can see half; `replace` swaps it whole;
+ * `update` reads and replaces it under a lock; `open` gives a descriptor or handle and does what its flags say.
+ */
+export type FileEffect =
+  "read" | "check" | "write" | "replace" | "append" | "update" | "open" | "remove" | "make-folder" | "list";
+
+export interface FileOperation extends ApiName {
+  readonly effect: FileEffect;
+  readonly sync: boolean;
+  /** The argument that names the file, or the handle that the method is called on. */
+  readonly path: number | "receiver";
+  /** The argument that holds the open flags, alone or as its `flag` or `flags`. */
+  readonly flags?: number;
+  /** The argument that names the file that is copied or moved. */
+  readonly source?: number;
+  /** It acts on a descriptor, whose `open` has already counted as the write. */
+  readonly byDescriptor?: boolean;
+  readonly stream?: boolean;
+}
+
+type Facts = Omit<FileOperation, keyof ApiName | "sync">;
+
+/** The callback or promise form of each name, its `Sync` form, and with `promises` the form under that member. */
+function forms(modules: string, names: string, facts: Facts, promises = false): FileOperation[] {
+  return words(names).flatMap((name) => [
+    ...rows(modules, promises ? `${name} promises.${name}` : name, { ...facts, sync: false }),
+    ...rows(modules, `${name}Sync`, { ...facts, sync: true }),
+  ]);
+}
+
+const FS = "fs graceful-fs fs-extra mz/fs";
+const OURS = "eslint-plugin-interlock/locks";
+const HANDLE = { sync: false, path: "receiver", byDescriptor: true } as const;
+
+function onHandle(methods: string, effect: FileEffect): FileOperation[] {
+  return words(methods).flatMap((method) => rows(FS, `promises.open().${method}`, { ...HANDLE, effect }));
+}
+
+export const fileOperations: readonly FileOperation[] = [
+  ...forms(FS, "readFile", { effect: "read", path: 0 }, true),
+  ...forms(FS, "read readv", { effect: "read", path: 0, byDescriptor: true }),
+  ...rows(FS, "createReadStream", { effect: "read", path: 0, sync: false, stream: true }),
+  ...forms(FS, "exists access stat lstat", { effect: "check", path: 0 }, true),
+  ...forms(FS, "writeFile", { effect: "write", path: 0, flags: 2 }, true),
+  ...forms(FS, "write writev", { effect: "write", path: 0, byDescriptor: true }),
+  ...rows(FS, "createWriteStream", { effect: "write", path: 0, flags: 1, sync: false, stream: true }),
+  ...forms(FS, "copyFile", { effect: "write", path: 1, source: 0, flags: 2 }, true),
+  ...forms(FS, "rename", { effect: "replace", path: 1, source: 0 }, true),
+  ...forms(FS, "appendFile", { effect: "append", path: 0, flags: 2 }, true),
+  ...forms(FS, "open", { effect: "open", path: 0, flags: 1 }, true),
+  ...forms(FS, "rm rmdir unlink", { effect: "remove", path: 0 }, true),
+  ...forms(FS, "mkdir", { effect: "make-folder", path: 0, flags: 1 }, true),
+  ...forms(FS, "readdir opendir", { effect: "list", path: 0 }, true),
+  ...onHandle("readFile read readv readLines createReadStream", "read"),
+  ...onHandle("writeFile write writev createWriteStream", "write"),
+  ...onHandle("appendFile", "append"),
+
+  ...forms("fs-extra", "readJson readJSON", { effect: "read", path: 0 }),
+  ...forms("fs-extra", "pathExists", { effect: "check", path: 0 }),
+  ...forms("fs-extra", "writeJson writeJSON outputFile outputJson outputJSON", { effect: "write", path: 0, flags: 2 }),
+  ...forms("fs-extra", "copy", { effect: "write", path: 1, source: 0 }),
+  ...forms("fs-extra", "move", { effect: "replace", path: 1, source: 0 }),
+  ...forms("fs-extra", "remove emptyDir", { effect: "remove", path: 0 }),
+  ...forms("jsonfile", "readFile", { effect: "read", path: 0 }),
+  ...forms("jsonfile", "writeFile", { effect: "write", path: 0, flags: 2 }),
+  ...rows("write-file-atomic", ".", { effect: "replace", path: 0, sync: false }),
+  ...rows("write-file-atomic", "sync", { effect: "replace", path: 0, sync: true }),
+  ...forms(OURS, "writeFileAtomic", { effect: "replace", path: 0 }),
+  ...rows(OURS, "updateFile", { effect: "update", path: 0, sync: false }),
+];

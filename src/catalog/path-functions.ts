@@ -1,0 +1,35 @@
+import { type ApiName, rows } from "./api-name.js";
+
+export interface PathFunction extends ApiName {
+  /**
+   * `join` puts its arguments together; `same` gives another name for its first argument; `pure` gives the same result
+   * for the same arguments; `unique` never gives the same result twice; `listing` gives whatever files are there.
+   */
+  readonly gives: "join" | "same" | "pure" | "unique" | "listing";
+}
+
+const FS = "fs graceful-fs fs-extra mz/fs";
+
+export const pathFunctions: readonly PathFunction[] = [
+  ...rows("path", "join resolve posix.join posix.resolve", { gives: "join" }),
+  ...rows("path", "normalize", { gives: "same" }),
+  ...rows("url", "fileURLToPath pathToFileURL", { gives: "same" }),
+  ...rows("globalThis", "String Promise.resolve Object.freeze", { gives: "same" }),
+  ...rows(FS, "realpath realpathSync promises.realpath", { gives: "same" }),
+  ...rows("path", "dirname basename extname parse format relative", { gives: "pure" }),
+  ...rows("os", "homedir tmpdir hostname userInfo", { gives: "pure" }),
+  ...rows("globalThis", "process.cwd encodeURIComponent encodeURI decodeURIComponent URL Number", { gives: "pure" }),
+  ...rows(FS, "mkdtemp mkdtempSync promises.mkdtemp", { gives: "unique" }),
+  ...rows("crypto", "randomUUID randomBytes randomInt pseudoRandomBytes getRandomValues", { gives: "unique" }),
+  ...rows("globalThis", "Math.random crypto.randomUUID crypto.getRandomValues", { gives: "unique" }),
+  ...rows("uuid", ". v1 v4 v6 v7", { gives: "unique" }),
+  ...rows("nanoid", ". nanoid customAlphabet()", { gives: "unique" }),
+  ...rows("ulid", "ulid", { gives: "unique" }),
+  ...rows("cuid uuid/v4 unique-filename unique-string tempfile crypto-random-string", ".", { gives: "unique" }),
+  ...rows("@paralleldrive/cuid2", "createId", { gives: "unique" }),
+  ...rows("tmp tmp-promise", "file fileSync dir dirSync tmpName tmpNameSync", { gives: "unique" }),
+  ...rows("tempy", "file directory temporaryFile temporaryDirectory", { gives: "unique" }),
+  ...rows("temp", "path mkdir mkdirSync open openSync", { gives: "unique" }),
+  ...rows(FS, "readdir readdirSync promises.readdir glob globSync promises.glob", { gives: "listing" }),
+  ...rows("glob fast-glob globby tinyglobby", ". glob sync globSync globby globbySync", { gives: "listing" }),
+];

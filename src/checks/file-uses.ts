@@ -1,0 +1,171 @@
+import type { Graph } from "../graph/graph.js";
+import { append, memo } from "../graph/maps.js";
+import type { Call, Fn } from "../graph/model.js";
+import { findEntryPoints } from "./entry-points.js";
+import { type Access, accessOf, isWrite } from "./file-accesses.js";
+import type { HeldLocks } from "./held-locks.js";
+import type { Lock } from "./lock.js";
+import { type Meeting, meetingOf } from "./meetings.js";
+import { type Overlap, overlapAt, overlapIn } from "./overlap.js";
+import type { Reach } from "./reach.js";
+import { hasTrait, isCallersChoice, type Term } from "./term.js";
+import type { Terms } from "./terms.js";
+import { lockKey, type Step, Trails } from "./trail.js";
+
+/** One way in which the program comes to a file access, from where the invocation starts. */
+export interface FileUse {
+  readonly access: Access;
+  /** The step in the function where the invocation starts. */
+  readonly top: Step;
+  /** As the whole program sees it, so that the files of two uses can be compared. */
+  readonly file: Term;
+  /** The locks held, without those that die with the invocation. Keys are as the whole program sees them. */
+  readonly locks: readonly Lock[];
+  readonly overlap: Overlap | undefined;
+  /** The read-then-write or check-then-write that this access is part of, with the locks that span both. */
+  readonly meeting: Meeting | undefined;
+  readonly spanning: readonly Lock[];
+}
+
+interface Mark {
+  readonly meeting: Meeting | undefined;
+  readonly spanning: readonly Lock[];
+  readonly parallel: Overlap | undefined;
+}
+
+/** Every use of every file. */
+export class FileUses {
+  readonly accesses: readonly Access[];
+  readonly all: FileUse[] = [];
+  private readonly byFile = new Map<string, FileUse[]>();
+  private readonly steps = new Map<Fn, Map<string, Step[]>>();
+  private readonly meetingsByRead = new Map<Call, Meeting[]>();
+  private readonly meetings = new Map<Call, Map<string, Meeting | undefined>>();
+  private readonly meetingIds = new Map<Meeting | undefined, number>();
+  private readonly overlaps = new Map<Fn, Overlap | undefined>();
+
+  constructor(
+    graph: Graph,
+    reach: Reach,
+    private readonly terms: Terms,
+    private readonly held: HeldLocks,
+  ) {
+    this.accesses = graph.calls.flatMap((call) =>
+      call.apis.length === 0 || reach.testOnly.has(call.fn) ? [] : (accessOf(call) ?? []),
+    );
+    const writes = this.accesses.filter(isWrite);
+    if (writes.length === 0 && !this.accesses.some(({ effect }) => effect === "append")) return;
+    const trails = new Trails(terms, held);
+    const entries = findEntryPoints(graph);
+    const contents = this.accesses.filter(
+      (access) => isWrite(access) || access.effect === "read" || access.effect === "check",
+    );
+    trails.follow(contents, { mark: () => undefined, key: () => "" }, (step) => {
+      append(
+        memo(this.steps, step.call.fn, () => new Map<string, Step[]>()),
+        step.file.key,
+        step,
+      );
+    });
+    // Writes go first, because they find the meetings that the reads then learn they are part of.
+    for (const accesses of [
+      writes,
+      this.accesses.filter((access) => !isWrite(access) && access.effect !== "make-folder"),
+    ]) {
+      const marker = {
+        mark: (step: Step, below: Mark | undefined) => this.mark(step, below),
+        key: (mark: Mark) => this.keyOf(mark),
+      };
+      trails.follow(accesses, marker, (step, distinct) => {
+        if (distinct && entries.has(step.call.fn)) this.add(step as Step<Mark>);
+      });
+    }
+  }
+
+  /** All the uses of the same file as `use`, itself included. A path that callers choose is shared with nothing. */
+  sharing(use: FileUse): readonly FileUse[] {
+    return this.byFile.get(use.file.key) ?? [use];
+  }
+
+  /** The uses of each file that the program itself names. */
+  files(): Iterable<readonly FileUse[]> {
+    return this.byFile.values();
+  }
+
+  /** The steps on the same file in the same function as `step`. */
+  beside(step: Step): readonly Step[] {
+    return this.steps.get(step.call.fn)?.get(step.file.key) ?? [];
+  }
+
+  private mark(step: Step, below: Mark | undefined): Mark {
+    const { edge, taken } = step;
+    const parallel = below?.parallel ?? overlapIn(step, this.beside(step));
+    if (below?.meeting && edge) {
+      const spanning = [...below.spanning.map((lock) => this.held.lifted(lock, edge)), ...taken];
+      return {
+        meeting: below.meeting,
+        spanning: [...new Map(spanning.map((lock) => [lockKey(lock), lock])).values()].slice(0, 8),
+        parallel,
+      };
+    }
+    const meeting = isWrite(step.access) ? this.meetingAt(step) : this.meetingOfRead(step);
+    const isSpanning = (lock: Lock): boolean =>
+      meeting!.first.taken.some(
+        (other) => lockKey(other) === lockKey(lock) && (other.call === lock.call || lock.kind === "flag"),
+      );
+    return { meeting, spanning: meeting ? taken.filter(isSpanning) : [], parallel };
+  }
+
+  private meetingAt(step: Step): Meeting | undefined {
+    const { anchor, access, file, call } = step;
+    if (access.effect === "update") return undefined;
+    const known = memo(this.meetings, anchor, () => new Map<string, Meeting | undefined>());
+    return memo(known, `${call.fn.index}:${access.call.fn.index}.${access.call.site.to}:${file.key}`, () => {
+      const meeting = meetingOf(step, this.beside(step));
+      if (meeting) append(this.meetingsByRead, meeting.first.call, meeting);
+      return meeting;
+    });
+  }
+
+  private meetingOfRead({ call, file }: Step): Meeting | undefined {
+    return this.meetingsByRead.get(call)?.find(({ first }) => first.file.key === file.key);
+  }
+
+  private keyOf({ meeting, spanning, parallel }: Mark): string {
+    return [
+      memo(this.meetingIds, meeting, () => this.meetingIds.size),
+      parallel !== undefined,
+      ...spanning.map(lockKey),
+    ].join();
+  }
+
+  private add(top: Step<Mark>): void {
+    const { frames } = this.terms;
+    const { access, mark } = top;
+    const entry = top.call.fn;
+    const restarts = memo(this.overlaps, entry, () => overlapAt(entry));
+    const settle = (locks: readonly Lock[]): Lock[] =>
+      locks
+        .filter(({ key }) => !(restarts && isShortLived(key)))
+        .map((lock) => ({ ...lock, key: frames.settle(lock.key) }));
+    const file = frames.settle(top.file);
+    const { meeting } = mark;
+    const use = {
+      access,
+      top,
+      file,
+      locks: settle(top.locks),
+      overlap: restarts ?? mark.parallel,
+      meeting,
+      spanning: settle(mark.spanning),
+    };
+    this.all.push(use);
+    if (!isCallersChoice(file) && !hasTrait(file, "unique")) append(this.byFile, file.key, use);
+  }
+}
+
+/** A lock that each invocation makes for itself keeps nobody out. */
+function isShortLived(key: Term): boolean {
+  const object = key.kind === "apply" && key.name === "keyed" ? key.parts[0] : key;
+  return object?.kind === "made" && object.local;
+}

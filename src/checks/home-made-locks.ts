@@ -1,0 +1,96 @@
+import { ACQUIRE_LIKE_NAME } from "../catalog/lock-libraries.js";
+import { lastingSlot, testedSlot, writesTo } from "../graph/guards.js";
+import { type Call, encloses, type Fn, functionAt, methodName, receiverOf, regionsAround } from "../graph/model.js";
+import { definitionOf } from "../graph/syntax.js";
+import { type Expr, within } from "../summary/summary.js";
+import type { Hold, Lock } from "./lock.js";
+import { apply } from "./term.js";
+
+/** A lock whose state is a variable or field. */
+export function slotLock(kind: Lock["kind"], call: Call, slot: string): Lock {
+  const { module } = call.fn;
+  const label = slot.replace(/^\$(\d+)/, (_, id: string) => module.summary.variables[Number(id)]?.name ?? "");
+  const key = apply(`slot${module.index}:${slot}`, label.replace("[]", ""), [], "fixed");
+  return { kind, family: "slot", key, acrossProcesses: false, call };
+}
+
+/** The lock of `tail = tail.then(work)`, however many variables the tail goes through, when `call` is that `then`. */
+export function promiseTailAt(call: Call): Lock | undefined {
+  const name = methodName(call);
+  const receiver = receiverOf(call);
+  const slot = receiver && (name === "then" || name === "finally") ? tailSlot(call.fn, receiver) : undefined;
+  return slot === undefined ? undefined : slotLock("home-made", call, slot);
+}
+
+/** The slot that a promise was taken from, provided the function also puts a new tail there. */
+function tailSlot(fn: Fn, promise: Expr): string | undefined {
+  const { summary } = fn.module;
+  let current = promise;
+  for (let step = 0; step < 8; step++) {
+    const slot = lastingSlot(fn, current);
+    if (slot !== undefined) {
+      const replaced = writesTo(fn.module, slot).some(({ tick, empties }) => !empties && isRunBy(fn, tick));
+      if (replaced) return slot;
+    }
+    const { callee } = current.kind === "result" ? summary.sites[current.site]! : {};
+    const assigned = current.kind === "variable" ? summary.variables[current.id]?.assignments[0]?.value : undefined;
+    const next = callee?.kind === "member" ? callee.object : current.kind === "either" ? current.options[0] : assigned;
+    if (!next || (callee?.kind === "member" && !["then", "catch", "finally"].includes(callee.name))) return undefined;
+    current = next;
+  }
+  return undefined;
+}
+
+/** Whether a tick is in `fn`, or in the function that `fn` is a callback in, as when the tail is an async IIFE. */
+function isRunBy(fn: Fn, tick: number): boolean {
+  const writer = functionAt(fn.module, tick);
+  return writer === fn || (writer === fn.parent && writer.id !== 0) || (encloses(fn, writer) && !writer.role);
+}
+
+/** Locks that a function takes by awaiting a promise tail, or by waiting for a flag and then setting it. */
+export function slotHolds(fn: Fn): Hold[] {
+  const { summary } = fn.module;
+  const [call] = fn.calls;
+  const awaits = summary.awaits.filter(({ tick }) => within(tick, fn.summary) && functionAt(fn.module, tick) === fn);
+  const promises = fn.calls.some(({ apis }) => apis.some(({ callee }) => callee.name === "Promise"));
+  if (!call || (awaits.length === 0 && !promises)) return [];
+  // Only a function that hands back a release function, or says that it acquires, returns still holding the lock.
+  const handsOver = fn.summary.returns.some((value) =>
+    ["function", "variable"].includes(definitionOf(summary, value).kind),
+  );
+  const leaks = fn.invocations.length === 0 && (handsOver || ACQUIRE_LIKE_NAME.test(fn.summary.name));
+  const holds: Hold[] = [];
+  for (const { value, tick } of awaits) {
+    const slot = tailSlot(fn, value);
+    // `slot ??= start(); await slot` shares one result, and queues nothing.
+    const queues = slot !== undefined && !isFilledOnlyIfEmpty(fn, slot);
+    if (queues) holds.push({ lock: slotLock("home-made", call, slot), from: tick, to: Infinity, leaks });
+  }
+  for (const other of leaks ? fn.calls : []) {
+    const lock = promiseTailAt(other);
+    if (lock) holds.push({ lock, from: other.site.to, to: Infinity, leaks });
+  }
+  for (const region of summary.regions) {
+    if (region.fn !== fn.id && !(leaks && within(region.from, fn.summary))) continue;
+    const waits = leaks || awaits.some(({ tick }) => within(tick, region));
+    for (const { subject, truthy } of waits ? region.facts : []) {
+      const slot = truthy || leaks ? testedSlot(fn, subject, region.from) : undefined;
+      const writes = slot === undefined ? [] : writesTo(fn.module, slot);
+      const set = writes.find(({ tick, empties }) => !empties && tick >= region.from && tick <= fn.summary.to);
+      if (slot === undefined || !set || !writes.some(({ empties }) => empties)) continue;
+      holds.push({ lock: slotLock("home-made", call, slot), from: set.tick, to: Infinity, leaks });
+    }
+  }
+  return holds;
+}
+
+function isFilledOnlyIfEmpty(fn: Fn, slot: string): boolean {
+  return writesTo(fn.module, slot).every(
+    ({ tick, empties }) =>
+      empties ||
+      !within(tick, fn.summary) ||
+      regionsAround(fn.module.summary, tick).some(({ facts, from }) =>
+        facts.some(({ subject, truthy }) => !truthy && testedSlot(fn, subject, from) === slot),
+      ),
+  );
+}

@@ -1,0 +1,218 @@
+import picomatch from "picomatch";
+import type { Graph } from "../graph/graph.js";
+import { append, memo } from "../graph/maps.js";
+import type { Call, Module } from "../graph/model.js";
+import { isWrite } from "./file-accesses.js";
+import type { FileUse, FileUses } from "./file-uses.js";
+import type { Lock } from "./lock.js";
+import type { Meeting } from "./meetings.js";
+import { contains, hasTrait, isCallersChoice, render, type Term } from "./term.js";
+import { descend } from "./trail.js";
+
+export interface RaceOptions {
+  readonly acrossProcesses: boolean;
+  readonly sharedFiles: readonly string[];
+  readonly privateFiles: readonly string[];
+}
+
+export type RaceFinding = { readonly call: Call; readonly use: FileUse } & (
+  | { readonly kind: "lost-update" | "create-race"; readonly meeting: Meeting }
+  /** `other` holds `lock`, which `use` does not. */
+  | { readonly kind: "mismatched-lock"; readonly other: FileUse; readonly lock: Lock }
+  /** Without `reader`, the write overlaps itself. */
+  | { readonly kind: "overlapping-write"; readonly reader: FileUse | undefined }
+  /** The file is listed in `sharedFiles`. */
+  | { readonly kind: "shared-file" }
+);
+
+/** Decides which uses of files are races. Each call gets the first kind of finding that applies to it. */
+export class Races {
+  private readonly byCall = new Map<Call, RaceFinding>();
+  private readonly byModule = new Map<Module, RaceFinding[]>();
+  private readonly reported = new Set<Meeting | undefined>();
+  private readonly imports = new Map<Module, Set<Module>>();
+  private readonly isShared: (file: Term) => boolean;
+  private readonly isListedPrivate: (file: Term) => boolean;
+
+  constructor(
+    private readonly graph: Graph,
+    readonly uses: FileUses,
+    private readonly options: RaceOptions,
+  ) {
+    this.isShared = fileMatcher(options.sharedFiles);
+    this.isListedPrivate = fileMatcher(options.privateFiles);
+    const changes = uses.all.filter(
+      (use) => (isWrite(use.access) || use.access.effect === "append") && !this.isPrivate(use),
+    );
+    const writes = changes.filter((use) => isWrite(use.access));
+    for (const kind of ["lost-update", "create-race"]) {
+      for (const use of writes) if (use.meeting?.kind === kind) this.checkMeeting(use, use.meeting);
+    }
+    for (const use of writes) if (!this.reported.has(use.meeting)) this.checkLocks(use);
+    for (const use of writes) this.checkOverlap(use);
+    for (const use of changes) {
+      if (!this.isShared(use.file) || this.reported.has(use.meeting) || this.exclusive(use, use.locks).length > 0)
+        continue;
+      this.report({ kind: "shared-file", call: use.access.call, use });
+    }
+  }
+
+  findingsIn(module: Module): readonly RaceFinding[] {
+    return this.byModule.get(module) ?? [];
+  }
+
+  /** The finding that stands on a call. */
+  findingAt(call: Call): RaceFinding | undefined {
+    return this.byCall.get(call);
+  }
+
+  private report(finding: RaceFinding): void {
+    if (this.byCall.has(finding.call)) return;
+    this.byCall.set(finding.call, finding);
+    append(this.byModule, finding.call.fn.module, finding);
+  }
+
+  private isPrivate({ file }: FileUse): boolean {
+    return hasTrait(file, "unique") || this.isListedPrivate(file) || /^\/dev\//.test(render(file, () => ""));
+  }
+
+  /** Whether other processes are to be reckoned with for this file. */
+  private hasRivals({ file }: FileUse): boolean {
+    return (this.options.acrossProcesses || this.isShared(file)) && !hasTrait(file, "per-process");
+  }
+
+  private counted(use: FileUse, locks: readonly Lock[]): Lock[] {
+    return locks.filter((lock) => lock.acrossProcesses || !this.hasRivals(use));
+  }
+
+  private exclusive(use: FileUse, locks: readonly Lock[]): Lock[] {
+    return this.counted(use, locks).filter((lock) => !lock.shared);
+  }
+
+  private checkMeeting(use: FileUse, meeting: Meeting): void {
+    if (this.exclusive(use, use.spanning).length > 0) return;
+    const interleaves =
+      use.overlap !== undefined && (meeting.first.suspends || meeting.write.suspends || awaitsBetween(meeting));
+    if (!interleaves && (isCallersChoice(use.file) || hasTrait(use.file, "per-process"))) return;
+    this.reported.add(meeting);
+    const call = meeting.write.anchor;
+    // Prefer the use that shows best why the code can overlap.
+    const known = this.byCall.get(call);
+    if (known?.kind === meeting.kind && rank(use) > rank(known.use)) Object.assign(known, { use, meeting });
+    else this.report({ kind: meeting.kind, call, use, meeting });
+  }
+
+  private checkLocks(use: FileUse): void {
+    const mine = this.exclusive(use, use.locks);
+    const sharing = this.uses.sharing(use);
+    for (const other of sharing) {
+      const lock = this.counted(other, other.locks).find(
+        (held) => isCertain(held) && (isWrite(other.access) || isOn(held, other)),
+      );
+      if (!lock || (other === use && !lock.shared)) continue;
+      if (!use.overlap && !lock.acrossProcesses) continue;
+      if (mine.some((held) => other.locks.some((theirs) => mayBeSame(held, theirs)))) continue;
+      // The finding stands on the first call that the properly locked uses do not also go through.
+      const proper = sharing.filter((any) => any.locks.some((held) => !held.shared && mayBeSame(held, lock)));
+      const common = new Set(proper.flatMap(({ top }) => descend(top).map(({ call }) => call)));
+      const own = descend(use.top).findLast(({ call }) => !common.has(call)) ?? use.top;
+      return this.report({ kind: "mismatched-lock", call: own.anchor, use, other, lock });
+    }
+  }
+
+  private checkOverlap(use: FileUse): void {
+    const { access, file } = use;
+    const rivals = this.hasRivals(use);
+    if (access.effect !== "write" || isCallersChoice(file) || (access.operation.sync && !rivals)) return;
+    if (
+      this.byCall.has(access.call) ||
+      descend(use.top).some(({ anchor }) => this.byCall.get(anchor)?.kind === "mismatched-lock")
+    )
+      return;
+    const willBeLocked = (other: FileUse): boolean => this.reported.has(other.meeting);
+    const mine = this.exclusive(use, use.locks);
+    const alone = mine.length > 0 || willBeLocked(use) || access.operation.sync || hasTrait(file, "opaque");
+    if (!alone && use.overlap)
+      return this.report({ kind: "overlapping-write", call: access.call, use, reader: undefined });
+    const reader = this.uses.sharing(use).find((other) => {
+      if (other.access.effect !== "read") return false;
+      if (willBeLocked(use) ? willBeLocked(other) || other.locks.length > 0 : willBeLocked(other) && mine.length > 0)
+        return false;
+      if (mine.some((held) => other.locks.some((theirs) => mayBeSame(held, theirs)))) return false;
+      return rivals || this.canMeet(use, other);
+    });
+    if (reader) this.report({ kind: "overlapping-write", call: access.call, use, reader });
+  }
+
+  /** Whether a write and a read can be under way together, in one process or in two programs of the project. */
+  private canMeet(write: FileUse, read: FileUse): boolean {
+    if (write.overlap && read.overlap) return true;
+    if (!write.overlap && !read.overlap) return false;
+    // What a program does as it starts is over before its own handlers run.
+    const [starting, serving] = (write.overlap ? [read, write] : [write, read]).map(
+      ({ top }) => top.call.fn.module,
+    ) as [Module, Module];
+    const isProgram = !this.graph.modules.some(
+      (module) => !module.file.isTest && this.importsOf(module, 1).has(starting),
+    );
+    return isProgram && starting !== serving && !this.importsOf(starting, Infinity).has(serving);
+  }
+
+  private importsOf(module: Module, depth: number): Set<Module> {
+    const direct = (from: Module): Set<Module> =>
+      memo(
+        this.imports,
+        from,
+        () => new Set([...from.file.imports.keys()].flatMap((name) => this.graph.flow.moduleOf(from, name) ?? [])),
+      );
+    if (depth === 1) return direct(module);
+    const all = new Set(direct(module));
+    for (const next of all) for (const further of direct(next)) all.add(further);
+    return all;
+  }
+}
+
+function rank({ overlap }: FileUse): number {
+  return overlap === undefined ? 0 : overlap.kind === "handler" ? 2 : 1;
+}
+
+function awaitsBetween({ fn, first, write }: Meeting): boolean {
+  return fn.module.summary.awaits.some(({ tick }) => tick > first.call.site.to && tick < write.call.site.to);
+}
+
+function isCertain({ kind }: Lock): boolean {
+  return kind !== "flag" && kind !== "guessed";
+}
+
+/** Whether the lock is keyed by the file that is used under it, as against being held for some other purpose. */
+function isOn({ key }: Lock, { file }: FileUse): boolean {
+  return contains(key, (part) => part.key === file.key);
+}
+
+/** Two locks are told apart only when their families differ or both keys are fully known. */
+export function mayBeSame(a: Lock, b: Lock): boolean {
+  if (a.kind === "guessed" || b.kind === "guessed") return true;
+  const isVague = ({ key }: Lock): boolean =>
+    contains(
+      key,
+      (part) =>
+        part.kind === "either" ||
+        part.kind === "self" ||
+        (part.kind === "apply" && /chosen|opaque/.test(part.trait ?? "")),
+    );
+  return a.family === b.family && (a.key.key === b.key.key || isVague(a) || isVague(b));
+}
+
+/** Globs are matched against the path from the project's root, or against its tail when its folder is not known. */
+function fileMatcher(globs: readonly string[]): (file: Term) => boolean {
+  if (globs.length === 0) return () => false;
+  const whole = picomatch([...globs], { dot: true });
+  const tail = picomatch(
+    globs.map((glob) => `**/${glob.replace(/^\.\//, "")}`),
+    { dot: true },
+  );
+  return (file) => {
+    const path = render(file, () => "\u0001").replace(/^\.\//, "");
+    return whole(path) || (path.startsWith("\u0001") && tail(path));
+  };
+}

@@ -1,0 +1,342 @@
+import { dirname } from "node:path";
+import { apiKey, apiLabel, byApi } from "../catalog/api-name.js";
+import { fileOperations } from "../catalog/file-operations.js";
+import { pathFunctions } from "../catalog/path-functions.js";
+import type { Graph } from "../graph/graph.js";
+import {
+  type Call,
+  type Edge,
+  encloses,
+  type Fn,
+  functionAt,
+  methodName,
+  type Module,
+  receiverOf,
+} from "../graph/model.js";
+import { definitionOf, spell } from "../graph/syntax.js";
+import type { ObjectValue } from "../graph/values.js";
+import { relativePath } from "../project/root.js";
+import { type Expr, type MemberExpr, memberOf, within } from "../summary/summary.js";
+import { Frames } from "./frames.js";
+import { openFlags } from "./open-flags.js";
+import * as t from "./term.js";
+import type { Term } from "./term.js";
+
+const PATH_FUNCTIONS = byApi(pathFunctions);
+const FILE_OPERATIONS = byApi(fileOperations);
+/** Keeps the evaluation off the bottom of the stack; anything deeper is opaque. */
+const DEEPEST = 60;
+const MOST_DEFINITIONS = 4;
+const REPEATABLE_METHOD = /^(get|resolve|to|path|join)|(Path|Dir|File)$/;
+
+/** Evaluates expressions to terms, each from the point of view of the function that it is written in. */
+export class Terms {
+  readonly frames = new Frames((module, expr) => this.of(module, expr));
+  private readonly known = new Map<Expr, Term>();
+  private readonly open = new Set<Expr>();
+  private opaqueCount = 0;
+
+  constructor(private readonly graph: Graph) {}
+
+  of(module: Module, expr: Expr): Term {
+    if (expr.kind === "unknown") return this.opaque("…");
+    let term = this.known.get(expr);
+    if (term) return term;
+    if (this.open.has(expr) || this.open.size > DEEPEST) return this.opaque(spell(module.summary, expr));
+    this.open.add(expr);
+    term = this.evaluate(module, expr);
+    this.open.delete(expr);
+    this.known.set(expr, term);
+    return term;
+  }
+
+  private opaque(label: string, trait: t.Trait = "opaque"): Term {
+    return t.apply(`?${this.opaqueCount++}`, label, [], trait);
+  }
+
+  private evaluate(module: Module, expr: Expr): Term {
+    const all = (exprs: readonly Expr[]): Term[] => exprs.map((part) => this.of(module, part));
+    switch (expr.kind) {
+      case "literal":
+        return expr.value === null ? t.ABSENT : t.text(String(expr.value));
+      case "variable":
+        return this.variable(module, expr.id, expr.tick);
+      case "parameter":
+        return this.parameter(module.functions[expr.fn]!, expr.index);
+      case "this":
+        return t.SELF;
+      case "global":
+        return this.location(module, expr.name) ?? t.apply(`global:${expr.name}`, expr.name, [], "fixed");
+      case "module": {
+        const name = this.graph.flow.moduleOf(module, expr.specifier)?.file.name ?? expr.specifier;
+        return t.apply(`module:${name}`, expr.specifier, [], "fixed");
+      }
+      case "member":
+        return this.member(module, expr);
+      case "item": {
+        const object = this.of(module, expr.object);
+        if (!expr.key) return t.apply(`item${this.opaqueCount++}`, "item", [object], "item");
+        const key = this.of(module, expr.key);
+        return key.kind === "text"
+          ? t.field(object, key.text)
+          : t.apply("[]", spell(module.summary, expr), [object, key]);
+      }
+      case "shape": {
+        const { kind, properties, items, parents } = module.summary.shapes[expr.id]!;
+        const data = properties.filter(([, value]) => value.kind !== "function");
+        if (kind === "list" && items.length > 0 && items.length <= 8)
+          return t.record(
+            items.map((_, i) => `${i}`),
+            all(items),
+          );
+        if (kind === "object" && parents.length === 0 && data.length > 0 && data.length <= 12) {
+          return t.record(
+            data.map(([name]) => name),
+            all(data.map(([, value]) => value)),
+          );
+        }
+        const trait = module.summary.shapes[expr.id]!.kind === "list" ? "chosen" : "fixed";
+        return t.apply(
+          `object${module.index}.${expr.id}`,
+          spell(module.summary, expr),
+          all(parents),
+          parents.length > 0 ? undefined : trait,
+        );
+      }
+      case "function":
+        return t.apply(`function${module.index}.${expr.id}`, spell(module.summary, expr), [], "fixed");
+      case "result":
+        return this.result(module.calls[expr.site]!);
+      case "either":
+        return t.either(all(expr.options));
+      case "concat":
+        return t.concat(all(expr.parts));
+      case "operation":
+        // A counter gives each caller in this process a name of its own.
+        return expr.operator === "++"
+          ? this.opaque("count", "unique")
+          : t.apply(expr.operator, "…", all(expr.operands));
+      case "cast":
+        return this.of(module, expr.value);
+      case "typed":
+      case "unknown":
+        return this.opaque("…");
+    }
+  }
+
+  private location(module: Module, name: string): Term | undefined {
+    const { path } = module.file;
+    const isFile = /^(__filename|import\.meta\.(url|filename))$/.test(name);
+    if (!isFile && name !== "__dirname" && name !== "import.meta.dirname") return undefined;
+    return t.text(relativePath(this.graph.root, isFile ? path : dirname(path)) || ".");
+  }
+
+  private variable(module: Module, id: number, tick: number): Term {
+    const { summary } = module;
+    const { assignments, owner: ownerId, name } = summary.variables[id]!;
+    const owner = module.functions[ownerId]!;
+    const user = functionAt(module, tick);
+    const local = sameInvocation(user, owner);
+    const earlier = local ? assignments.filter(({ to }) => to <= tick) : [];
+    const dominating = earlier.findLastIndex(({ to }) => within(tick, summary.regions[summary.regionAt[to] ?? 0]!));
+    const counters = assignments.filter(({ value, to }) => value.kind === "operation" && to > tick);
+    const visible = earlier.length > 0 ? [...earlier.slice(Math.max(dominating, 0)), ...counters] : assignments;
+    if (visible.length === 0 || visible.length > 2 * MOST_DEFINITIONS) {
+      return t.apply(`variable${module.index}.${id}`, name, [], ownerId === 0 ? "fixed" : "opaque");
+    }
+    return t.either(
+      visible.map(({ value, to }) => {
+        const writer = functionAt(module, to);
+        const term = this.of(module, value);
+        if (!sameInvocation(writer, owner) || (ownerId === 0 && writer !== owner))
+          return this.frames.publish(term, writer);
+        return local && ownerId !== 0 ? term : this.frames.keep(term, owner);
+      }),
+    );
+  }
+
+  /** The parameters of a callback that is written where it is passed are known from that call. */
+  private parameter(fn: Fn, index: number): Term {
+    const [edge, second] = fn.incoming.filter(({ carries }) => carries);
+    const inline = edge?.kind === "callback" && !second && edge.call.fn === fn.parent && edge.timing !== "handler";
+    return (inline && this.callbackArgument(edge, index)) || t.parameter(fn, index);
+  }
+
+  private callbackArgument({ call, args, through, iterates }: Edge, index: number): Term | undefined {
+    const passed = through?.invocation.next ? undefined : through?.invocation.call.site.args[index];
+    if (through) return passed && this.frames.lift(this.of(through.edge.to.module, passed), through.edge);
+    if (args[index]) return this.of(call.fn.module, args[index]);
+    if (iterates) return this.opaque("index", "item");
+    return index > 0 ? this.libraryResult(call) : undefined;
+  }
+
+  private member(module: Module, expr: MemberExpr): Term {
+    const { flow } = this.graph;
+    const spelled = spell(module.summary, expr);
+    const here = this.location(module, spelled);
+    if (here) return here;
+    const owners = flow.valuesOf(module, expr.object);
+    const [api] = owners.flatMap((value) => (value.kind === "api" && value.core ? [apiLabel(value.api)] : []));
+    if (api !== undefined && owners.length === 1) {
+      const name = `${api}.${expr.name}`;
+      if (name === "path.sep") return t.text("/");
+      const trait = /^process\.pid$|threadId$/.test(name)
+        ? "per-process"
+        : name === "process.argv"
+          ? "chosen"
+          : "fixed";
+      return api === "process.argv" ? t.apply(name, name, [], "chosen") : t.apply(name, name, [], trait);
+    }
+    const object = this.of(module, expr.object);
+    const [getter] = flow.heap.accessors.has(`get ${expr.name}`)
+      ? flow.functionsOf(module, memberOf(expr.object, `get ${expr.name}`))
+      : [];
+    if (getter)
+      return this.frames.substitute(
+        this.returned(getter),
+        getter,
+        () => t.ABSENT,
+        () => object,
+      );
+    const plain = t.field(object, expr.name);
+    const reassigned = flow.heap.stores.has(expr.name);
+    if (object.kind === "record" && plain !== t.ABSENT && !reassigned) return plain;
+    const objects = owners.flatMap((value) => (value.kind === "object" && value.shape?.kind !== "type" ? [value] : []));
+    // Which options object a parameter holds is for each caller to say.
+    const perCaller = object.kind !== "self" && t.contains(object, ({ kind }) => kind === "parameter");
+    const definitions = this.definitions(perCaller ? objects.filter((value) => value.instanceOf) : objects, expr.name);
+    if (definitions.length === 0 || definitions.length > MOST_DEFINITIONS) {
+      return plain === t.ABSENT && object.kind === "record" ? t.apply(`.${expr.name}`, spelled, [object]) : plain;
+    }
+    const term = this.frames.substitute(
+      t.either(definitions),
+      undefined,
+      () => t.ABSENT,
+      () => object,
+    );
+    return term === t.ABSENT ? plain : term;
+  }
+
+  /** The values that are put in a property of any of `objects`, with `SELF` for the object. */
+  private definitions(objects: readonly ObjectValue[], name: string): Term[] {
+    const { flow } = this.graph;
+    const found: Term[] = [];
+    const family = new Set(objects);
+    for (const object of family) {
+      const written = flow.heap.ownOf(object).get(name) ?? [];
+      for (const value of written.filter(({ kind }) => kind !== "typed" && kind !== "function")) {
+        const term = this.of(object.module, value);
+        found.push(
+          t.rewrite(term, (node) => (node.kind === "parameter" ? t.captured(node.fn, node.index, t.SELF) : node)),
+        );
+      }
+      const inherits = written.length === 0 && !object.instanceOf;
+      for (const parent of inherits ? (object.shape?.parents ?? []) : []) {
+        for (const value of flow.valuesOf(object.module, parent)) if (value.kind === "object") family.add(value);
+      }
+    }
+    for (const { module, store } of family.size > 0 ? (flow.heap.stores.get(name) ?? []) : []) {
+      if (module.file.isTest || !flow.valuesOf(module, store.object).some((v) => v.kind === "object" && family.has(v)))
+        continue;
+      const writer = functionAt(module, store.to);
+      const term = this.of(module, store.value);
+      const constructs = writer.summary.members !== undefined || (!writer.summary.home && store.object.kind === "this");
+      const builds = constructs || definitionOf(module.summary, store.object).kind === "shape";
+      found.push(builds ? this.frames.keep(term, writer) : this.frames.publish(term, writer));
+      if (found.length > MOST_DEFINITIONS) break;
+    }
+    return found;
+  }
+
+  private returned(fn: Fn): Term {
+    const returns = fn.summary.returns.filter((expr) => expr.kind !== "cast" || expr.value.kind !== "unknown");
+    return t.either(returns.map((expr) => this.of(fn.module, expr)));
+  }
+
+  private result(call: Call): Term {
+    const { module } = call.fn;
+    const { site } = call;
+    const args = (): Term[] => site.args.map((arg) => this.of(module, arg));
+    const label = `${spell(module.summary, site.callee)}()`;
+    const library = this.libraryResult(call);
+    if (library) return library;
+    const edges = call.edges.filter(({ kind }) => kind === "call");
+    if (site.kind === "new" || edges.some(({ to }) => isFactory(to))) return t.made(call, args(), true);
+    if (edges.length > 0 && edges.length <= MOST_DEFINITIONS) {
+      return t.either(edges.map((edge) => this.frames.lift(this.returned(edge.to), edge)));
+    }
+    const name = methodName(call) ?? "";
+    const receiver = receiverOf(call);
+    const [continuation] = call.edges;
+    if (name === "then" && continuation) return this.frames.lift(this.returned(continuation.to), continuation);
+    if (receiver && (name === "catch" || name === "finally" || name === "toString")) return this.of(module, receiver);
+    const [api] = call.apis;
+    if (api?.callee.module === "p-limit") return t.made(call, args(), true);
+    const operands = [this.of(module, receiver ?? site.callee), ...args()];
+    const literal = site.args.length > 0 && site.args.every(({ kind }) => kind === "literal");
+    if (name in String.prototype || REPEATABLE_METHOD.test(name) || literal)
+      return t.apply(`.${name}()`, label, operands);
+    const isClock = api?.callee.name === "Date.now";
+    return t.apply(`call${call.fn.index}.${site.to}`, label, isClock ? [] : operands, isClock ? undefined : "opaque");
+  }
+
+  private libraryResult({ apis, fn: { module, index }, site }: Call): Term | undefined {
+    for (const { callee, args } of apis) {
+      const key = apiKey(callee);
+      const gives = PATH_FUNCTIONS.get(key)?.gives;
+      const label = `${apiLabel(callee)}()`;
+      const all = (): Term[] => args.map((arg) => this.of(module, arg));
+      if (FILE_OPERATIONS.get(key)?.effect === "open" && args[0]) {
+        return t.descriptor(this.of(module, args[0]), openFlags(module.summary, args[1]) ?? "r");
+      }
+      if (gives === "unique") return t.apply(`unique${index}.${site.to}`, label, [], "unique");
+      if (gives === "listing") return t.apply(`listing${index}.${site.to}`, label, [], "chosen");
+      if (gives === "same") return all()[0];
+      if (gives === "join")
+        return t.concat(all().flatMap((part, position) => (position > 0 ? [t.text("/"), part] : [part])));
+      if (callee.name === "process.cwd") return t.text(".");
+      if (callee.name === "URL" && args.length === 2) {
+        const [name = t.ABSENT, base = t.ABSENT] = all();
+        return t.concat([t.apply("path:dirname", label, [base]), t.text("/"), name]);
+      }
+      if (gives === "pure") return t.apply(key, label, all(), args.length === 0 ? "fixed" : undefined);
+    }
+    return undefined;
+  }
+}
+
+/** Whether `inner` only ever runs as part of the invocation of `owner` that created it. */
+export function sameInvocation(inner: Fn, owner: Fn): boolean {
+  for (let fn = inner; fn !== owner; fn = fn.parent!) {
+    const edges = fn.incoming.filter(({ carries }) => carries);
+    const { parent } = fn;
+    if (
+      !parent ||
+      edges.length === 0 ||
+      edges.some(({ timing, call }) => timing === "handler" || !encloses(parent, call.fn))
+    )
+      return false;
+    // A helper that only escaping closures call outlives the invocation too.
+    if (edges.every(({ call }) => call.fn !== parent && escapes(call.fn, parent))) return false;
+  }
+  return true;
+}
+
+function escapes(fn: Fn, outer: Fn): boolean {
+  let closure = fn;
+  while (closure.parent && closure.parent !== outer) closure = closure.parent;
+  const edges = closure.incoming.filter(({ carries }) => carries);
+  return edges.length === 0 || edges.some(({ timing, call }) => timing === "handler" || !encloses(outer, call.fn));
+}
+
+/** Whether a function returns closures over its parameters. */
+function isFactory({ summary: { returns }, module: { summary } }: Fn): boolean {
+  return returns.some((expr) => {
+    const value = definitionOf(summary, expr);
+    const properties = value.kind === "shape" ? summary.shapes[value.id]!.properties : [];
+    return (
+      value.kind === "function" ||
+      properties.some(([, property]) => definitionOf(summary, property).kind === "function")
+    );
+  });
+}

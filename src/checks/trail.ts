@@ -1,0 +1,124 @@
+import type { Call, Edge, Fn } from "../graph/model.js";
+import { callersOf } from "./entry-points.js";
+import { type Access, fileOf, termOf } from "./file-accesses.js";
+import type { HeldLocks } from "./held-locks.js";
+import type { Lock } from "./lock.js";
+import type { Term } from "./term.js";
+import type { Terms } from "./terms.js";
+
+/** A file access as one of the functions above it sees it. Following `below` leads down to the access itself. */
+export interface Step<Mark = unknown> {
+  readonly access: Access;
+  /** The call in this function that leads to the access, or is it. */
+  readonly call: Call;
+  readonly edge: Edge | undefined;
+  readonly below: Step<Mark> | undefined;
+  /** `call`, or the call that matters in a callback written inside it. Findings stand here. */
+  readonly anchor: Call;
+  readonly file: Term;
+  /** The locks taken here, and those taken here or below. */
+  readonly taken: readonly Lock[];
+  readonly locks: readonly Lock[];
+  /** Other code can run between this call's start and the end of the access. */
+  readonly suspends: boolean;
+  mark: Mark;
+}
+
+/** What a check carries up a trail. Two steps with equal files, locks and keys are followed as one. */
+export interface Marker<Mark> {
+  mark(step: Step<Mark | undefined>, below: Mark | undefined): Mark;
+  key(mark: Mark): string;
+}
+
+/** Bounds that keep the work linear: ways of seeing one access from one function, and steps through one function. */
+const MOST_VARIANTS = 32;
+const MOST_STEPS = 1024;
+const MOST_LOCKS = 8;
+
+/** Follows accesses up the call graph, putting arguments in for parameters and gathering the locks on the way. */
+export class Trails {
+  constructor(
+    private readonly terms: Terms,
+    private readonly held: HeldLocks,
+  ) {}
+
+  /** Every step of every trail. `distinct` is false for a step whose like has been followed already. */
+  follow<Mark>(
+    accesses: readonly Access[],
+    marker: Marker<Mark>,
+    visit: (step: Step<Mark>, distinct: boolean) => void,
+  ): void {
+    const load = new Map<Fn, number>();
+    for (const access of accesses) {
+      const seen = new Map<Fn, Set<string>>();
+      const queue: Step<Mark>[] = [];
+      const add = (call: Call, term: Term, edge?: Edge, below?: Step<Mark>): void => {
+        const step = this.step(access, call, term, edge, below);
+        if (!step) return;
+        const marked = Object.assign(step, { mark: marker.mark(step, below?.mark) }) as Step<Mark>;
+        const key = [step.file.key, ...step.locks.map(lockKey), step.suspends, marker.key(marked.mark)].join("|");
+        const variants = seen.get(call.fn) ?? new Set<string>();
+        const steps = load.get(call.fn) ?? 0;
+        const distinct = !variants.has(key) && variants.size < MOST_VARIANTS && (steps < MOST_STEPS || !below);
+        visit(marked, distinct);
+        if (!distinct) return;
+        seen.set(call.fn, variants.add(key));
+        load.set(call.fn, steps + 1);
+        queue.push(marked);
+      };
+      add(access.call, termOf(this.terms, access));
+      for (const step of queue) {
+        for (const edge of callersOf(step.call.fn)) add(edge.call, this.terms.frames.lift(step.file, edge), edge, step);
+      }
+    }
+  }
+
+  private step<Mark>(
+    access: Access,
+    call: Call,
+    term: Term,
+    edge?: Edge,
+    below?: Step<Mark>,
+  ): Step<Mark | undefined> | undefined {
+    const file = fileOf(access, term);
+    if (!file) return undefined;
+    const { held } = this;
+    // A timer outlives the lock under which it was set.
+    const detached =
+      edge?.kind === "callback" && call.apis.some(({ callee }) => /^set(Timeout|Immediate)$/.test(callee.name));
+    const own = edge ? held.around(edge) : access.effect === "update" ? [held.takenBy(call) ?? []].flat() : [];
+    const taken = detached ? [] : [...held.at(call), ...own];
+    const inner = edge && below ? below.locks.map((lock) => held.lifted(lock, edge)) : [];
+    const locks = [...new Map([...inner, ...taken].map((lock) => [lockKey(lock), lock])).values()].slice(0, MOST_LOCKS);
+    const inline = edge && below && edge.to.parent === call.fn && isWrittenIn(edge.to, call);
+    const suspends =
+      edge && below ? below.suspends || edge.timing !== "now" || edge.to.summary.async : !access.operation.sync;
+    return {
+      access,
+      call,
+      edge,
+      below,
+      anchor: inline ? below.anchor : call,
+      file,
+      taken,
+      locks,
+      suspends,
+      mark: undefined,
+    };
+  }
+}
+
+function isWrittenIn({ summary }: Fn, { site }: Call): boolean {
+  return summary.from >= site.from && summary.to <= site.to;
+}
+
+export function lockKey({ family, key, shared }: Lock): string {
+  return `${family}:${key.key}${shared ? ":shared" : ""}`;
+}
+
+/** The steps from `step` down to the access. */
+export function descend<Mark>(step: Step<Mark>): Step<Mark>[] {
+  const steps: Step<Mark>[] = [];
+  for (let current: Step<Mark> | undefined = step; current; current = current.below) steps.push(current);
+  return steps;
+}

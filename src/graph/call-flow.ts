@@ -1,0 +1,233 @@
+import { apiKey, type ApiName, byApi } from "../catalog/api-name.js";
+import { ITERATING_METHODS, passThroughs } from "../catalog/callback-takers.js";
+import { type Expr, type Site, stringOf, UNKNOWN } from "../summary/summary.js";
+import { type Cell, newCell } from "./cells.js";
+import type { Flow } from "./flow.js";
+import { ITEMS, KEYED_ITEMS } from "./heap.js";
+import { append, memo } from "./maps.js";
+import { type Call, type Fn, functionAt, methodName, type Module, receiverOf, type Target } from "./model.js";
+import { definitionOf } from "./syntax.js";
+import { functionOf, type ObjectValue, type Value } from "./values.js";
+import { forwardedParameters } from "./wrappers.js";
+
+/** Arguments on their way to a function's parameters. */
+interface Arrival {
+  readonly module: Module;
+  readonly args: readonly Expr[];
+}
+
+type Visitor = (callee: Value, args: readonly Expr[], receiver: Expr | undefined) => void;
+
+const NONE: readonly never[] = [];
+const PASS_THROUGHS = byApi(passThroughs);
+const NEW_COLLECTIONS = new Set(["Map", "Set", "WeakMap", "Array", "Array.from", "Object.values"]);
+const ADDING_METHODS = new Set(["push", "unshift", "add"]);
+const TAKING_METHODS = new Set(["pop", "shift", "at", "find", "findLast"]);
+const SAME_ITEMS_METHODS = new Set(["filter", "slice", "splice", "sort", "toSorted", "reverse", "concat", "values"]);
+
+export function newCall(fn: Fn, site: Site): Call {
+  return { fn, site, targets: NONE, apis: NONE, edges: NONE };
+}
+
+/** The part of the flow analysis that follows calls: who is called, with what, and what comes back. */
+export class CallFlow {
+  private readonly arrivals = new Map<Fn, Arrival[]>();
+  private readonly parameters = new Map<Fn, (Cell<Value> | undefined)[]>();
+
+  constructor(private readonly flow: Flow) {}
+
+  /** Fills in the call's targets, now and as more values arrive. */
+  resolve(call: Call): void {
+    const { module } = call.fn;
+    this.eachCallee(call, (value, args, receiver) => {
+      const fn = functionOf(value);
+      if (fn) this.addTarget(call, { callee: fn, args, receiver });
+      else if (value.kind === "api") call.apis = [...call.apis, { callee: value.api, args, receiver }];
+      else if (value.kind === "skipped") call.skipped = value.file;
+    });
+    const name = methodName(call);
+    const receiver = receiverOf(call);
+    const [first] = call.site.args;
+    if (name === undefined || !receiver || !first) return;
+    if (name === "set" || ADDING_METHODS.has(name)) this.followInsertion(call, name, receiver);
+    if (name === "then" || ITERATING_METHODS.has(name)) {
+      const args = name === "then" ? [receiver] : [{ kind: "item", object: receiver } as const];
+      if (first.kind === "function" && name !== "reduce") this.arrive(module.functions[first.id]!, { module, args });
+    }
+  }
+
+  /** Adds a call for each property read and assignment that runs an accessor. */
+  resolveAccessors(module: Module): void {
+    const { cells, heap } = this.flow;
+    if (heap.accessors.size === 0) return;
+    const attach = (kind: "get" | "set", object: Expr, name: string, from: number, to: number, args: Expr[]): void => {
+      const accessors = newCell<Value>();
+      let call: Call | undefined;
+      cells.each(this.flow.cellOf(module, object), (value) => heap.read(value, `${kind} ${name}`, accessors));
+      cells.each(accessors, (value) => {
+        const callee = functionOf(value);
+        if (!callee) return;
+        if (!call) {
+          const site: Site = { kind, callee: { kind: "member", object, name, tick: to }, args, from, to, use: "value" };
+          module.calls.push((call = newCall(functionAt(module, to), site)));
+        }
+        this.addTarget(call, { callee, args, receiver: object });
+      });
+    };
+    for (const { object, name, tick } of module.summary.reads) {
+      if (heap.accessors.has(`get ${name}`)) attach("get", object, name, tick, tick, []);
+    }
+    for (const { object, name, value, from, to } of module.summary.stores) {
+      if (name !== undefined && heap.accessors.has(`set ${name}`)) attach("set", object, name, from, to, [value]);
+    }
+  }
+
+  parameterOf(fn: Fn, index: number): Cell<Value> {
+    const cells = memo(this.parameters, fn, () => []);
+    return (cells[index] ??= this.flow.cells.lazy((cell) => {
+      const type = fn.summary.parameters[index]?.type;
+      if (type) this.flow.cells.pipe(this.flow.cellOf(fn.module, type), cell);
+      for (const arrival of this.arrivals.get(fn) ?? NONE) this.pass(fn, arrival, index, cell);
+    }));
+  }
+
+  fillResult(call: Call, into: Cell<Value>): void {
+    const { flow } = this;
+    const { cells, heap } = flow;
+    const { module } = call.fn;
+    const pipe = (expr: Expr | undefined): void => expr && cells.pipe(flow.cellOf(module, expr), into);
+    this.eachCallee(call, (value, args) => {
+      const fn = functionOf(value);
+      if (fn) {
+        if (call.site.kind === "new") cells.add(into, heap.instanceOf(fn));
+        const { returned, wrapped } = forwardedParameters(fn);
+        for (const index of [...returned.values(), ...wrapped.values()]) pipe(args[index]);
+        if (returned.size === 0) return cells.pipe(flow.returnsOf(fn), into);
+        for (const expr of fn.summary.returns) if (!returned.has(expr)) cells.pipe(flow.cellOf(fn.module, expr), into);
+      } else if (value.kind !== "api" || !this.fillApiResult(call, value.api, args, into)) {
+        heap.read(value, "()", into);
+      }
+    });
+
+    const name = methodName(call);
+    const receiver = receiverOf(call);
+    const { args } = call.site;
+    if (name === undefined || !receiver) return;
+    if (name === "catch" || name === "finally") return pipe(receiver);
+    if (name === "then") return args[0] && cells.each(flow.cellOf(module, args[0]), (fn) => heap.read(fn, "()", into));
+    if (
+      name !== "bind" &&
+      name !== "get" &&
+      name !== "map" &&
+      !TAKING_METHODS.has(name) &&
+      !SAME_ITEMS_METHODS.has(name)
+    ) {
+      return;
+    }
+    cells.each(flow.cellOf(module, receiver), (value) => {
+      if (name === "bind") return this.bind(value, { module, args: args.slice(1) }, into);
+      if (value.kind !== "object" || !value.isCollection) return;
+      const key = name === "get" ? literalKey(module, args[0]) : undefined;
+      if (key !== undefined) for (const slot of [key, ITEMS]) heap.read(value, slot, into);
+      else if (name === "get" || TAKING_METHODS.has(name)) heap.readAny(value, into);
+      else if (name !== "map") cells.add(into, value);
+      else if (args[0] && !into.values.some((made) => made.kind === "object" && made.isCollection)) {
+        cells.add(into, this.collectionOf(module, [{ kind: "member", object: args[0], name: "()", tick: -1 }]));
+      }
+    });
+  }
+
+  private fillApiResult(call: Call, api: ApiName, [first]: readonly Expr[], into: Cell<Value>): boolean {
+    const { flow } = this;
+    const { module } = call.fn;
+    const key = apiKey(api);
+    if (PASS_THROUGHS.has(key) || key === "globalThis:Promise.all") {
+      if (first) flow.cells.pipe(flow.cellOf(module, first), into);
+    } else if (key === "module:createRequire()") {
+      flow.cells.pipe(flow.imported(module, stringOf(first) ?? ".", "require"), into);
+    } else if (api.module === "globalThis" && NEW_COLLECTIONS.has(api.name)) {
+      const items: Expr[] = first ? [{ kind: "item", object: first }] : [];
+      const pairs = api.name.endsWith("Map");
+      const values = items.map((item): Expr =>
+        pairs ? { kind: "item", object: item, key: { kind: "literal", value: 1 } } : item,
+      );
+      flow.cells.add(into, this.collectionOf(module, values));
+    } else return false;
+    return true;
+  }
+
+  private collectionOf(module: Module, items: Expr[]): ObjectValue {
+    return this.flow.heap.shapeValue(module, { kind: "list", properties: [], items, parents: [], implemented: [] });
+  }
+
+  private bind(value: Value, bound: Arrival, into: Cell<Value>): void {
+    const fn = functionOf(value);
+    if (fn && bound.args.length > 0 && value.kind === "object") {
+      this.arrive(fn, bound);
+      this.flow.cells.add(into, { kind: "bound", fn, skip: bound.args.length });
+    } else if (fn || value.kind === "api") this.flow.cells.add(into, value);
+  }
+
+  /** Visits all that the call may call, seeing through `call`, `apply` and bound arguments. */
+  private eachCallee(call: Call, visit: Visitor): void {
+    const { flow } = this;
+    const { module } = call.fn;
+    const { callee, args } = call.site;
+    const visitBound: Visitor = (value, given, self) =>
+      visit(value, value.kind === "bound" ? [...new Array<Expr>(value.skip).fill(UNKNOWN), ...given] : given, self);
+    const receiver = receiverOf(call);
+    const name = methodName(call);
+    const indirect = name === "call" || name === "apply";
+    flow.cells.each(flow.cellOf(module, callee), (value) => {
+      if (!(value.kind === "api" && (indirect || name === "bind"))) visitBound(value, args, receiver);
+    });
+    if (!indirect || !receiver) return;
+    const list = name === "apply" && args[1] && definitionOf(module.summary, args[1]);
+    const spread =
+      name === "call" ? args.slice(1) : list && list.kind === "shape" ? module.summary.shapes[list.id]!.items : NONE;
+    flow.cells.each(flow.cellOf(module, receiver), (value) => {
+      if (functionOf(value) || value.kind === "api") visitBound(value, spread, args[0]);
+    });
+  }
+
+  /** Follows `push`, `add` and `set` into collections. */
+  private followInsertion(call: Call, name: string, receiver: Expr): void {
+    const { flow } = this;
+    const { module } = call.fn;
+    const { args } = call.site;
+    flow.cells.each(flow.cellOf(module, receiver), (object) => {
+      if (object.kind !== "object" || !object.isCollection) return;
+      call.onCollection = true;
+      if (ADDING_METHODS.has(name)) for (const value of args) flow.heap.write(object, ITEMS, { module, value });
+      if (name !== "set" || !args[1]) return;
+      const key = literalKey(module, args[0]);
+      for (const slot of key === undefined ? [ITEMS] : [key, KEYED_ITEMS]) {
+        flow.heap.write(object, slot, { module, value: args[1] });
+      }
+    });
+  }
+
+  private addTarget(call: Call, target: Target<Fn>): void {
+    if (call.targets.some(({ callee }) => callee === target.callee)) return;
+    call.targets = [...call.targets, target];
+    this.arrive(target.callee, { module: call.fn.module, args: target.args });
+  }
+
+  private arrive(fn: Fn, arrival: Arrival): void {
+    if (arrival.args.length === 0 || (arrival.module.file.isTest && !fn.module.file.isTest)) return;
+    append(this.arrivals, fn, arrival);
+    this.parameters.get(fn)?.forEach((cell, index) => cell && this.pass(fn, arrival, index, cell));
+  }
+
+  private pass(fn: Fn, { module, args }: Arrival, index: number, cell: Cell<Value>): void {
+    const arg = args[index];
+    if (!arg) return;
+    if (fn.summary.parameters[index]?.rest) this.flow.cells.add(cell, this.collectionOf(module, args.slice(index)));
+    else this.flow.cells.pipe(this.flow.cellOf(module, arg), cell);
+  }
+}
+
+function literalKey(module: Module, key: Expr | undefined): string | undefined {
+  const value = key && definitionOf(module.summary, key);
+  return value?.kind === "literal" ? `[=${value.value}]` : undefined;
+}

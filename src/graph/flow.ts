@@ -1,0 +1,237 @@
+import { apiOfSpecifier } from "../catalog/api-name.js";
+import { type Expr, stringOf } from "../summary/summary.js";
+import { CallFlow } from "./call-flow.js";
+import { type Cell, constantCell, Propagator } from "./cells.js";
+import { EMPTY, type Evaluator, Heap } from "./heap.js";
+import { memo } from "./maps.js";
+import type { Fn, Module } from "./model.js";
+import { definitionOf } from "./syntax.js";
+import { admits, apiValue, type ApiValue, functionOf, type ObjectValue, stepInto, type Value } from "./values.js";
+
+/** Members that every built-in has, and so say nothing about which object they are read from. */
+const COMMON_MEMBERS: ReadonlySet<string> = new Set([
+  ...[Object, Array, String, Map, Set, Promise, Function].flatMap((type) => Object.getOwnPropertyNames(type.prototype)),
+  ..."on once emit write end send json close log error callback data value options config body".split(" "),
+]);
+
+interface MemberLoad {
+  readonly object: Cell<Value>;
+  readonly name: string;
+  readonly into: Cell<Value>;
+}
+
+/**
+ * Which functions and objects each expression may evaluate to: a points-to analysis that ignores order and calling
+ * context, and that evaluates only what is asked for.
+ */
+export class Flow implements Evaluator {
+  readonly cells = new Propagator<Value>(admits);
+  readonly heap = new Heap(this.cells, this);
+  readonly calls = new CallFlow(this);
+  private readonly byPath: ReadonlyMap<string, Module>;
+  private readonly ofExpr = new Map<Expr, Cell<Value>>();
+  private readonly ofVariable: (Cell<Value> | undefined)[][];
+  private readonly ofThis = new Map<Fn, Cell<Value>>();
+  private readonly ofReturns = new Map<Fn, Cell<Value>>();
+  private readonly ofGlobal = new Map<string, Cell<Value>>();
+  private readonly ofModule = { require: new Map<Module, Cell<Value>>(), namespace: new Map<Module, Cell<Value>>() };
+  private readonly packages = new Map<string, ApiValue>();
+  private looseLoads: MemberLoad[] = [];
+
+  constructor(modules: readonly Module[]) {
+    this.byPath = new Map(modules.map((module) => [module.file.path, module]));
+    this.ofVariable = modules.map(({ summary }) => new Array<Cell<Value> | undefined>(summary.variables.length));
+    this.heap.load(modules);
+    for (const module of modules) for (const call of module.calls) this.calls.resolve(call);
+    this.settle();
+    for (const module of modules) this.calls.resolveAccessors(module);
+    this.settle();
+  }
+
+  valuesOf(module: Module, expr: Expr): readonly Value[] {
+    const cell = this.cellOf(module, expr);
+    this.settle();
+    return cell.values;
+  }
+
+  functionsOf(module: Module, expr: Expr): Fn[] {
+    if (expr.kind === "function") return [module.functions[expr.id]!];
+    return [...new Set(this.valuesOf(module, expr).flatMap((value) => functionOf(value) ?? []))];
+  }
+
+  /** The project module that `specifier` leads to from `module`. */
+  moduleOf(module: Module, specifier: string): Module | undefined {
+    const target = module.file.imports.get(specifier);
+    return target?.kind === "file" ? this.byPath.get(target.path) : undefined;
+  }
+
+  cellOf(module: Module, expr: Expr): Cell<Value> {
+    const { cells, heap } = this;
+    switch (expr.kind) {
+      case "unknown":
+      case "literal":
+      case "concat":
+      case "operation":
+        return EMPTY;
+      case "variable":
+        return (this.ofVariable[module.index]![expr.id] ??= this.variableCell(module, expr.id));
+      case "global":
+        return memo(this.ofGlobal, expr.name, () => this.globalCell(expr.name));
+      case "parameter":
+        return this.calls.parameterOf(module.functions[expr.fn]!, expr.index);
+      case "this":
+        return this.thisOf(module.functions[expr.fn]!);
+      case "module":
+        return this.imported(module, expr.specifier, expr.as);
+      case "function":
+        return constantCell(heap.functionValue(module.functions[expr.id]!));
+      case "shape":
+        return constantCell(heap.shapeValue(module, module.summary.shapes[expr.id]!));
+      default: {
+        let cell = this.ofExpr.get(expr);
+        if (!cell) this.ofExpr.set(expr, (cell = cells.lazy((into) => this.fill(module, expr, into))));
+        return cell;
+      }
+    }
+  }
+
+  returnsOf(fn: Fn): Cell<Value> {
+    return memo(this.ofReturns, fn, () => this.unionOf(fn.module, fn.summary.returns));
+  }
+
+  /** The value of `require(specifier)` or of `import * as` in `module`. */
+  imported(module: Module, specifier: string, as: "require" | "namespace"): Cell<Value> {
+    const target = this.moduleOf(module, specifier);
+    if (target) return this.exportsOf(target, as);
+    const kind = module.file.imports.get(specifier)?.kind ?? (specifier.startsWith(".") ? "data" : "package");
+    return kind === "package" ? constantCell(this.packageValue(specifier)) : EMPTY;
+  }
+
+  exportsOf(module: Module, as: "require" | "namespace"): Cell<Value> {
+    const { file, summary } = module;
+    return memo(this.ofModule[as], module, () => {
+      if (file.skipped) return constantCell<Value>({ kind: "skipped", file });
+      const own: Expr[] = [{ kind: "shape", id: 0 }, ...summary.moduleValues];
+      if (summary.format === "esm" && own.length === 1) return this.cellOf(module, own[0]!);
+      if (as === "require") return this.unionOf(module, own);
+      // A CommonJS module's namespace has its members, and has the module itself as its default.
+      const shape = { kind: "object" as const, properties: [], items: [], parents: own, implemented: [] };
+      const namespace: ObjectValue = { kind: "object", module, shape };
+      this.heap.write(namespace, "default", { module, value: { kind: "either", options: own } });
+      return constantCell<Value>(namespace);
+    });
+  }
+
+  private fill(module: Module, expr: Expr, into: Cell<Value>): void {
+    const { cells, heap } = this;
+    switch (expr.kind) {
+      case "member":
+        return this.readMember(this.cellOf(module, expr.object), expr.name, into);
+      case "item": {
+        const object = this.cellOf(module, expr.object);
+        const key = expr.key && definitionOf(module.summary, expr.key);
+        const name = stringOf(key);
+        if (name !== undefined) return this.readMember(object, name, into);
+        const position = key?.kind === "literal" && typeof key.value === "number" ? key.value : undefined;
+        return cells.each(object, (value) => {
+          const item = position !== undefined && value.kind === "object" && value.shape?.items[position];
+          if (item) cells.pipe(this.cellOf(value.module, item), into);
+          else heap.readAny(value, into);
+        });
+      }
+      case "result":
+        return this.calls.fillResult(module.calls[expr.site]!, into);
+      case "either":
+        return expr.options.forEach((option) => cells.pipe(this.cellOf(module, option), into));
+      case "cast":
+        cells.pipe(this.cellOf(module, expr.value), into);
+        return cells.pipe(this.cellOf(module, expr.type), into);
+      case "typed":
+        return cells.each(this.cellOf(module, expr.of), (type) => heap.typed(type, into));
+      default:
+    }
+  }
+
+  private readMember(object: Cell<Value>, name: string, into: Cell<Value>): void {
+    this.cells.each(object, (value) => this.heap.read(value, name, into));
+    if (this.heap.stores.has(name) && !COMMON_MEMBERS.has(name)) this.looseLoads.push({ object, name, into });
+  }
+
+  /**
+   * Runs to a fixed point. Frameworks hand back objects that the program has decorated (`app.context.db = db`, then
+   * `ctx.db`), so a read from an object of unknown origin gets the one assignment of that name to such an object.
+   */
+  private settle(): void {
+    this.cells.drain();
+    while (this.looseLoads.length > 0) {
+      const loads = this.looseLoads.filter(({ object }) => isForeign(object));
+      this.looseLoads = [];
+      const candidates = new Map(loads.map(({ name }) => [name, this.heap.stores.get(name) ?? []]));
+      for (const stores of candidates.values())
+        for (const { module, store } of stores) this.cellOf(module, store.object);
+      this.cells.drain();
+      for (const [name, stores] of candidates) {
+        const loose = stores.filter(
+          ({ module, store }) => !module.file.isTest && isForeign(this.cellOf(module, store.object)),
+        );
+        candidates.set(name, loose);
+      }
+      for (const { name, into } of loads) {
+        const [only, second] = candidates.get(name) ?? [];
+        if (only && !second) this.cells.pipe(this.cellOf(only.module, only.store.value), into);
+      }
+      this.cells.drain();
+    }
+  }
+
+  private unionOf(module: Module, exprs: readonly Expr[]): Cell<Value> {
+    return this.cells.lazy((cell) => exprs.forEach((expr) => this.cells.pipe(this.cellOf(module, expr), cell)));
+  }
+
+  private variableCell(module: Module, id: number): Cell<Value> {
+    const { assignments, type } = module.summary.variables[id]!;
+    const only = assignments.length === 1 && !type ? assignments[0]?.value : undefined;
+    // Sharing the cell of another variable would recurse along a chain of aliases.
+    if (only && only.kind !== "variable") return this.cellOf(module, only);
+    return this.unionOf(module, [...assignments.map(({ value }) => value), ...(type ? [type] : [])]);
+  }
+
+  private thisOf(fn: Fn): Cell<Value> {
+    const { cells, heap } = this;
+    const { home } = fn.summary;
+    return memo(this.ofThis, fn, () =>
+      cells.lazy((cell) => {
+        // Any function but a class's method may be a constructor.
+        const homeIsPrototype = home?.kind === "member" && home.name === "prototype";
+        if (!homeIsPrototype && home?.kind !== "function") cells.pipe(heap.heirsOf(heap.instanceOf(fn)), cell);
+        if (!home) return;
+        cells.each(this.cellOf(fn.module, home), (value) => {
+          if (value.kind === "object") cells.pipe(heap.heirsOf(value), cell);
+        });
+      }),
+    );
+  }
+
+  private globalCell(name: string): Cell<Value> {
+    const assigned = (this.heap.stores.get(name) ?? []).filter(
+      ({ module, store: { object } }) =>
+        !module.file.isTest && object.kind === "global" && (object.name === "globalThis" || object.name === "global"),
+    );
+    const builtIn = stepInto(this.packageValue("globalThis"), name);
+    if (assigned.length === 0) return builtIn ? constantCell<Value>(builtIn) : EMPTY;
+    return this.cells.lazy((cell) => {
+      if (builtIn) this.cells.add(cell, builtIn);
+      for (const { module, store } of assigned) this.cells.pipe(this.cellOf(module, store.value), cell);
+    });
+  }
+
+  private packageValue(specifier: string): ApiValue {
+    const { module, name } = apiOfSpecifier(specifier);
+    const root = memo(this.packages, module, () => apiValue({ module, name: "" }));
+    return (name !== "" && stepInto(root, name)) || root;
+  }
+}
+
+function isForeign(cell: Cell<Value>): boolean {
+  return cell.values.every((value) => value.kind === "api" && !value.core);
+}

@@ -1,0 +1,182 @@
+import { resolve } from "node:path";
+import { apiKey, type ApiName, apiOfSpecifier } from "../catalog/api-name.js";
+import { HANDLER_DECORATORS, HANDLER_EXPORTS, LISTENER_PROPERTIES, type Timing } from "../catalog/callback-takers.js";
+import type { ProjectFile, Snapshot } from "../project/snapshot.js";
+import { type Expr, memberOf } from "../summary/summary.js";
+import { newCall } from "./call-flow.js";
+import { Callbacks, isErrorFirst, isMiddleware } from "./callbacks.js";
+import { Flow } from "./flow.js";
+import { addEdge, Invocations } from "./invocations.js";
+import { type Call, type Fn, functionAt, type Module, type Role } from "./model.js";
+import { calledParameter } from "./wrappers.js";
+
+/** When a function has several roles, the one that makes it matter most wins. */
+const ROLE_RANK: Readonly<Record<Timing, number>> = { now: 0, exit: 1, later: 2, handler: 3 };
+
+/** Who calls whom in a project, and which functions are continuations and handlers. */
+export class Graph {
+  readonly root: string;
+  readonly modules: readonly Module[];
+  readonly functions: Fn[] = [];
+  readonly calls: readonly Call[];
+  readonly flow: Flow;
+  private readonly byPath: ReadonlyMap<string, Module>;
+
+  /** `registrars` are the user's additions to the calls that register handlers. */
+  constructor(snapshot: Snapshot, registrars: readonly ApiName[] = []) {
+    this.root = snapshot.root;
+    this.modules = snapshot.files.map((file, index) => this.addModule(file, index));
+    this.byPath = new Map(this.modules.map((module) => [module.file.path, module]));
+    this.flow = new Flow(this.modules);
+    for (const { calls, summary } of this.modules) {
+      const accessorCalls = calls.slice(summary.sites.length);
+      for (const call of accessorCalls) call.fn.calls.push(call);
+      for (const fn of new Set(accessorCalls.map((call) => call.fn))) fn.calls.sort((a, b) => a.site.to - b.site.to);
+    }
+    this.calls = this.modules.flatMap((module) => module.calls);
+    const callbacks = new Callbacks(this.flow, this.matcher(registrars));
+    for (const call of this.calls) this.link(call, callbacks);
+    for (const module of this.modules) this.findDeclaredHandlers(module);
+    new Invocations(this.flow).link(this.calls);
+  }
+
+  moduleAt(path: string): Module | undefined {
+    return this.byPath.get(path);
+  }
+
+  /**
+   * A test for calls of the functions that a user lists by module and name. A module that starts with `.` is a file
+   * of the project, relative to its root and with or without its extension.
+   */
+  matcher(entries: readonly ApiName[]): (call: Call) => boolean {
+    if (entries.length === 0) return () => false;
+    const functions = new Set(entries.flatMap((entry) => this.functionsNamed(entry)));
+    const keys = new Set(
+      entries.map(({ module, name }) => {
+        const base = apiOfSpecifier(module);
+        return apiKey({
+          module: base.module,
+          name: [base.name, name === "default" ? "" : name].filter(Boolean).join("."),
+        });
+      }),
+    );
+    return ({ targets, apis }) =>
+      targets.some(({ callee }) => functions.has(callee)) || apis.some(({ callee }) => keys.has(apiKey(callee)));
+  }
+
+  /** The project functions that an entry of a user's list names. */
+  functionsNamed({ module: specifier, name }: ApiName): Fn[] {
+    const stem = (path: string): string => path.replace(/(?:[\\/]index)?\.[cm]?[jt]sx?$/, "");
+    const wanted = stem(resolve(this.root, specifier));
+    const steps = (name || "default").replaceAll("()", ".()").split(".").filter(Boolean);
+    return this.modules.flatMap((module) => {
+      const named = specifier.startsWith(".") ? undefined : this.flow.moduleOf(module, specifier);
+      const target = named ?? (stem(module.file.path) === wanted ? module : undefined);
+      if (!target) return [];
+      const value = steps.reduce<Expr>(
+        (object, step) =>
+          step === "()"
+            ? { kind: "either", options: [memberOf(object, "()"), memberOf(object, "prototype")] }
+            : memberOf(object, step),
+        ownExports(target),
+      );
+      return this.flow.functionsOf(target, value);
+    });
+  }
+
+  private addModule(file: ProjectFile, index: number): Module {
+    const { summary } = file;
+    const module: Module = { index, file, summary, functions: [], calls: [] };
+    summary.functions.forEach((own, id) => {
+      const parent = module.functions[own.parent];
+      const fn: Fn = {
+        index: this.functions.length,
+        id,
+        module,
+        summary: own,
+        parent,
+        calls: [],
+        incoming: [],
+        invocations: [],
+      };
+      module.functions.push(fn);
+      this.functions.push(fn);
+    });
+    for (const site of summary.sites) {
+      const call = newCall(functionAt(module, site.to), site);
+      module.calls.push(call);
+      call.fn.calls.push(call);
+    }
+    return module;
+  }
+
+  private link(call: Call, callbacks: Callbacks): void {
+    for (const { callee, args, receiver } of call.targets) {
+      addEdge({ call, to: callee, kind: "call", timing: "now", args, receiver, blocks: true, carries: true });
+    }
+    const { timing = "later", label, functions = [], iterates, args = [] } = callbacks.takingOf(call) ?? {};
+    for (const to of new Set(functions)) {
+      if (runsArgumentItself(call)) continue;
+      addEdge({ call, to, kind: "callback", timing, args, iterates, blocks: timing === "now", carries: true });
+      if (label !== undefined && timing !== "now") giveRole(to, { timing, label }, call);
+    }
+    const last = call.site.args.at(-1);
+    const callback = last?.kind === "function" ? call.fn.module.functions[last.id] : undefined;
+    const isContinuation = callback && isErrorFirst(callback) && timing !== "now" && !runsArgumentItself(call);
+    if (isContinuation) giveRole(callback, { timing: "later", label: "an error-first callback" }, call);
+  }
+
+  /** Handlers that no call registers: decorated methods, route exports, `onmessage`, and middleware by its shape. */
+  private findDeclaredHandlers(module: Module): void {
+    for (const fn of module.functions) {
+      const decorator = fn.summary.decorators?.find(({ name }) => HANDLER_DECORATORS.has(name));
+      if (decorator && fn.summary.members === undefined) {
+        const argument = decorator.argument === undefined ? "" : JSON.stringify(decorator.argument);
+        giveRole(fn, { timing: "handler", label: `the \`@${decorator.name}(${argument})\` handler` });
+      } else if (
+        isMiddleware(fn) &&
+        !fn.incoming.some((edge) => edge.kind === "call" && !edge.call.fn.module.file.isTest)
+      ) {
+        giveRole(fn, {
+          timing: "handler",
+          label: `the request handler${fn.summary.name && ` \`${fn.summary.name}\``}`,
+        });
+      }
+    }
+    const { shapes, stores } = module.summary;
+    const assigned = stores.flatMap(({ object, name = "", value }): [string, Expr][] =>
+      LISTENER_PROPERTIES.has(name) || (HANDLER_EXPORTS.has(name) && object.kind === "shape") ? [[name, value]] : [],
+    );
+    for (const [name, value] of [...shapes[0]!.properties.filter(([key]) => HANDLER_EXPORTS.has(key)), ...assigned]) {
+      for (const fn of this.flow.functionsOf(module, value)) {
+        giveRole(fn, { timing: "handler", label: `the \`${name}\` handler` });
+      }
+    }
+  }
+}
+
+/** A module's exports as an expression of that module, with the module itself as the default of a CommonJS one. */
+export function ownExports({ summary }: Module): Expr {
+  return { kind: "either", options: [{ kind: "shape", id: 0 }, ...summary.moduleValues] };
+}
+
+function giveRole(fn: Fn, role: Role, by?: Call): void {
+  if (by?.fn.module.file.isTest && !fn.module.file.isTest) return;
+  if (ROLE_RANK[role.timing] > ROLE_RANK[fn.role?.timing ?? "now"]) fn.role = role;
+}
+
+/** Whether the call goes to a synchronous project function that calls its last argument in its own body. */
+function runsArgumentItself({ targets, site }: Call): boolean {
+  return targets.some(
+    ({ callee }) =>
+      !callee.summary.async &&
+      callee.calls.some((call) => {
+        const called = calledParameter(call);
+        const unconditional =
+          callee.module.summary.regions[callee.module.summary.regionAt[call.site.to]!]?.kind !== "branch";
+        return (
+          called?.fn === callee.id && called.index === site.args.length - 1 && called.path.length === 0 && unconditional
+        );
+      }),
+  );
+}

@@ -1,0 +1,21 @@
+interface Table<K, V> {
+  get(key: K): V | undefined;
+  has(key: K): boolean;
+  set(key: K, value: V): unknown;
+}
+
+/** The value under `key`, made by `make` the first time. */
+export function memo<K, V>(table: Table<K, V>, key: K, make: () => NoInfer<V>): V {
+  const known = table.get(key);
+  if (known !== undefined || table.has(key)) return known as V;
+  const value = make();
+  table.set(key, value);
+  return value;
+}
+
+/** Adds `value` to the list under `key`. */
+export function append<K, V>(table: Table<K, V[]>, key: K, value: V): void {
+  const list = table.get(key);
+  if (list) list.push(value);
+  else table.set(key, [value]);
+}

@@ -1,0 +1,46 @@
+import type { Expr } from "../summary/summary.js";
+import { guardAround } from "./guards.js";
+import { memo } from "./maps.js";
+import type { Call, Fn } from "./model.js";
+import { definitionOf, parameterPathOf, type ParameterPath } from "./syntax.js";
+
+/**
+ * The parameters that a function hands back, as they are or behind a closure that calls them. Each call of such a
+ * function gets its own argument back, and not those of all the other calls.
+ */
+export interface Forwarding {
+  /** By returned expression. */
+  readonly returned: ReadonlyMap<Expr, number>;
+  /** By the closure's call of the parameter. */
+  readonly wrapped: ReadonlyMap<Call, number>;
+}
+
+const known = new WeakMap<Fn, Forwarding>();
+const NOTHING_FORWARDED: Forwarding = { returned: new Map(), wrapped: new Map() };
+
+export function forwardedParameters(fn: Fn): Forwarding {
+  if (fn.summary.parameters.length === 0) return NOTHING_FORWARDED;
+  return memo(known, fn, () => {
+    const { summary, functions } = fn.module;
+    const returned = new Map<Expr, number>();
+    const wrapped = new Map<Call, number>();
+    for (const expr of fn.summary.returns) {
+      const value = definitionOf(summary, expr);
+      if (value.kind === "parameter" && value.fn === fn.id) returned.set(expr, value.index);
+      if (value.kind !== "function") continue;
+      for (const call of functions[value.id]!.calls) {
+        const called = calledParameter(call);
+        if (called?.fn !== fn.id || called.index < 0 || called.path.length > 0) continue;
+        if (!guardAround(call)?.once) wrapped.set(call, called.index);
+      }
+    }
+    return returned.size + wrapped.size > 0 ? { returned, wrapped } : NOTHING_FORWARDED;
+  });
+}
+
+/** The parameter, or member of one, that a call calls, directly or by `call` or `apply`. */
+export function calledParameter({ fn, site }: Call): ParameterPath | undefined {
+  const called = parameterPathOf(fn.module.summary, site.callee);
+  const last = called?.path.at(-1);
+  return called && (last === "call" || last === "apply") ? { ...called, path: called.path.slice(0, -1) } : called;
+}

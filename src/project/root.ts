@@ -1,0 +1,72 @@
+import { existsSync, readFileSync, realpathSync } from "node:fs";
+import { basename, dirname, isAbsolute, join, relative, sep } from "node:path";
+import picomatch from "picomatch";
+
+/** The fields of a `package.json` that the analysis reads. */
+export interface Manifest {
+  readonly name?: string;
+  readonly main?: unknown;
+  readonly module?: unknown;
+  readonly bin?: unknown;
+  readonly exports?: unknown;
+  readonly imports?: unknown;
+  readonly workspaces?: string[] | { readonly packages?: string[] };
+  readonly dependencies?: Readonly<Record<string, string>>;
+  readonly optionalDependencies?: Readonly<Record<string, string>>;
+  readonly peerDependencies?: Readonly<Record<string, string>>;
+  readonly devDependencies?: Readonly<Record<string, string>>;
+}
+
+/** The manifest in `folder`. One that is broken, perhaps half typed, counts as empty. */
+export function readManifest(folder: string): Manifest | undefined {
+  const path = join(folder, "package.json");
+  if (!existsSync(path)) return undefined;
+  try {
+    return { ...(JSON.parse(new TextDecoder().decode(readFileSync(path))) as Manifest) };
+  } catch {
+    return {};
+  }
+}
+
+/** The project of a file in `folder`: its workspace root, else its package, else `cwd`. Never above the repository. */
+export function findRoot(folder: string, cwd: string): string {
+  let nearest: string | undefined;
+  for (let current = folder; basename(current) !== "node_modules"; current = dirname(current)) {
+    const manifest = readManifest(current);
+    if (existsSync(join(current, "pnpm-workspace.yaml"))) return current;
+    if (manifest && nearest !== undefined && listsWorkspace(manifest, relativePath(current, nearest))) return current;
+    if (manifest) nearest ??= current;
+    if (existsSync(join(current, ".git")))
+      return nearest ?? (isInside(current, cwd) && isInside(cwd, folder) ? cwd : current);
+    if (dirname(current) === current) break;
+  }
+  return nearest ?? (isInside(cwd, folder) ? cwd : folder);
+}
+
+function listsWorkspace({ workspaces }: Manifest, member: string): boolean {
+  const patterns = Array.isArray(workspaces) ? workspaces : workspaces?.packages;
+  return (
+    Array.isArray(patterns) &&
+    patterns.some((pattern) => /^[^!]/.test(pattern) && picomatch.isMatch(member, String(pattern).replace(/\/$/, "")))
+  );
+}
+
+/** Whether `path` is `folder` or lies under it. */
+export function isInside(folder: string, path: string): boolean {
+  const steps = relative(folder, path);
+  return steps !== ".." && !steps.startsWith(`..${sep}`) && !isAbsolute(steps);
+}
+
+/** A relative path with `/` on every platform. */
+export function relativePath(from: string, to: string): string {
+  return relative(from, to).replaceAll(sep, "/");
+}
+
+/** The real path of a file that need not exist. */
+export function realPath(path: string): string {
+  try {
+    return realpathSync.native(path);
+  } catch {
+    return dirname(path) === path ? path : join(realPath(dirname(path)), basename(path));
+  }
+}

@@ -1,0 +1,97 @@
+import { readFileSync, statSync } from "node:fs";
+import { extname } from "node:path";
+import { type ParserOptions, parseSync, type Program } from "oxc-parser";
+import type { Comment } from "../summary/builder.js";
+import { summarize } from "../summary/summarize.js";
+import type { Summary } from "../summary/summary.js";
+import { nestingProblem } from "./nesting.js";
+
+export const LARGEST_FILE = 1024 * 1024;
+
+/** One version of one file. */
+export interface Source {
+  readonly text: string;
+  /** That of an empty file, when this one is skipped. */
+  readonly summary: Summary;
+  /** Why the file could not be analysed, as a clause: "it does not parse". */
+  readonly skipped?: string;
+}
+
+/** A tree that ESLint's parser made of the text. */
+export interface ParsedTree {
+  readonly program: Program;
+  readonly comments: readonly Comment[];
+}
+
+/** Reads and summarises a file, keeping `previous` when the text is the same. Never throws for a bad file. */
+export function readSource(path: string, previous?: Source): Source {
+  let text: string;
+  try {
+    const stats = statSync(path);
+    if (!stats.isFile()) return skipped("", "it is not a regular file");
+    if (stats.size > LARGEST_FILE) return skipped("", "it is larger than 1 MiB");
+    text = new TextDecoder().decode(readFileSync(path));
+  } catch (error) {
+    const { code } = error as NodeJS.ErrnoException;
+    return skipped("", code === "ENOENT" ? "it no longer exists" : `it cannot be read (${code})`);
+  }
+  return previous?.text === text && text !== "" ? previous : sourceOf(path, text);
+}
+
+/** Summarises `text`, from `tree` when there is one. Never throws for bad text. */
+export function sourceOf(path: string, text: string, tree?: ParsedTree): Source {
+  const parsed = tree && !isComponent(path) ? tree : parse(path, text);
+  if (typeof parsed === "string") return skipped(text, parsed);
+  try {
+    return { text, summary: summarize(parsed.program, parsed.comments, text) };
+  } catch (error) {
+    if (error instanceof RangeError) return skipped(text, "it nests too deeply");
+    throw error;
+  }
+}
+
+function skipped(text: string, reason: string): Source {
+  return { text, skipped: reason, summary: summarize(parseSync("empty.js", "").program, [], "") };
+}
+
+function isComponent(path: string): boolean {
+  return /\.(vue|svelte)$/.test(path);
+}
+
+function parse(path: string, text: string): ParsedTree | string {
+  if (text.includes("\0") && text.includes("\uFFFD")) return "it is binary";
+  const code = isComponent(path) ? scriptsOf(text) : text;
+  const problem = nestingProblem(code);
+  if (problem) return problem;
+  const { program, comments, errors } = parseSync(path, code, optionsFor(path, text));
+  // The parser recovers from some errors, and gives an empty program for the rest.
+  const [error] = errors;
+  if (!error || program.body.length > 0) return { program, comments };
+  if (text.includes("\0")) return "it is binary";
+  return `it does not parse (line ${lineAt(text, error.labels[0]?.start ?? 0)}: ${error.message})`;
+}
+
+function optionsFor(path: string, text: string): ParserOptions {
+  const extension = isComponent(path) ? (/<script\b[^>]*\blang=["']?(\w+)/.exec(text)?.[1] ?? "js") : extname(path);
+  const typed = /tsx$/.test(extension) ? "tsx" : /\.d\.[cm]?ts$/.test(path) ? "dts" : "ts";
+  return {
+    lang: /tsx?$|typescript/.test(extension) ? typed : "jsx",
+    sourceType: extension === ".cjs" ? "commonjs" : extension.startsWith(".m") ? "module" : "unambiguous",
+    preserveParens: false,
+  };
+}
+
+/** A component's `<script>` blocks, with all else blanked so that offsets stay. */
+function scriptsOf(text: string): string {
+  let code = "";
+  for (const match of text.matchAll(/<!--[^]*?-->|(<script\b(?:"[^"]*"|'[^']*'|[^>"'])*>)([^]*?)<\/script\s*>/g)) {
+    const [, tag, body] = match;
+    if (tag && !/\btype=["']?[\w/+]*json/.test(tag)) code = `${code.padEnd(match.index + tag.length - 1)};${body}\n`;
+  }
+  return code;
+}
+
+/** The 1-based line of an offset. */
+export function lineAt(text: string, offset: number): number {
+  return 1 + (text.slice(0, offset).match(/\r\n|[\r\n\u2028\u2029]/g)?.length ?? 0);
+}

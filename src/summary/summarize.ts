@@ -1,0 +1,41 @@
+import type { Program } from "oxc-parser";
+import { Builder, type Comment, endOf } from "./builder.js";
+import { hoistVars } from "./declarations.js";
+import { walkBody } from "./statements.js";
+import type { FunctionSummary, Summary } from "./summary.js";
+
+/**
+ * Reduces one file's ESTree, from oxc or from ESLint, to its summary.
+ * @throws RangeError when the tree is too deep for the stack.
+ */
+export function summarize(program: Program, comments: readonly Comment[], text: string): Summary {
+  const builder = new Builder(taggedOffsets(comments, text));
+  builder.addShape("exports");
+  const outer = builder.enter(builder.addFunction("top level"), builder.place.self);
+  builder.tick({ start: 0, end: 0 });
+  hoistVars(builder, program.body);
+  walkBody(builder, program.body);
+  builder.leave(outer);
+  return builder.summary;
+}
+
+/** Whether two summaries differ in nothing but where the code stands. */
+export function sameButForSpans(a: Summary, b: Summary): boolean {
+  return (
+    a.regionAt.length === b.regionAt.length &&
+    JSON.stringify({ ...a, spans: undefined }) === JSON.stringify({ ...b, spans: undefined })
+  );
+}
+
+function taggedOffsets(comments: readonly Comment[], text: string): Map<number, NonNullable<FunctionSummary["tag"]>> {
+  const tags = new Map<number, NonNullable<FunctionSummary["tag"]>>();
+  const gap = /(?:\s|\/\/.*|\/\*[^]*?\*\/)*/y;
+  for (const comment of comments) {
+    const found = /(?:^|[\s*])@(allowBlocking|blocking)\b/.exec(comment.value);
+    if (!found) continue;
+    gap.lastIndex = endOf(comment);
+    gap.test(text);
+    tags.set(gap.lastIndex, found[1] === "blocking" ? "blocking" : "allowBlocking");
+  }
+  return tags;
+}
