@@ -7,9 +7,12 @@ import { currentScope } from "./context.js";
 import { show } from "./errors.js";
 import type { Call } from "./offload-worker.js";
 import { packageRequire } from "./package-require.js";
-import { rejected, suspend, type Suspension } from "./suspend.js";
+import { delegable, rejected, suspend, type Suspension } from "./suspend.js";
 
 const EXAMPLE = 'offload(new URL("./work.js", import.meta.url), "resize", [image])';
+
+const NO_WORKERS =
+  "offload() could not start its workers. They load from files, so eslint-plugin-interlock must be installed even beside a bundle.";
 
 const IDLE_WORKER_MS = 10_000;
 
@@ -32,17 +35,26 @@ export function offload<T = unknown>(
   if (typeof exportName !== "string") return misuse("the name of an export", exportName);
   if (!Array.isArray(args)) return misuse("an array of arguments", args);
 
-  const scope = currentScope();
-  return suspend<T>(`offload(${exportName})`, (waker) => {
+  try {
     pool ??= createPool();
+  } catch (cause) {
+    return rejected(new Error(NO_WORKERS, { cause }));
+  }
+  const workers = pool;
+  const call: Call = [url, exportName, args];
+  const scope = currentScope();
+  // With no task to cancel or to queue, a trip through the host would only add latency.
+  if (scope === undefined) return delegable(workers.run(call) as Promise<T>);
+
+  return suspend<T>(`offload(${exportName})`, (waker) => {
     // Piscina takes an emitter for a signal, at a fraction of the cost.
-    const signal = scope && new EventEmitter();
-    const work = pool.run([url, exportName, args], { signal }).then(
+    const signal = new EventEmitter();
+    const work = workers.run(call, { signal }).then(
       (value) => waker.resolve(value as T),
       (error) => waker.reject(error),
     );
-    scope?.host.track?.(work);
-    return () => signal?.emit("abort");
+    scope.host.track?.(work);
+    return () => signal.emit("abort");
   });
 }
 
@@ -58,19 +70,12 @@ function misuse(expected: string, got: unknown): Suspension<never> {
 }
 
 function createPool(): Piscina<Call, unknown> {
-  try {
-    const load = packageRequire();
-    const piscina = load("piscina") as { Piscina: typeof Piscina };
-    return new piscina.Piscina({
-      filename: load.resolve("./dist/src/scheduler/offload-worker.js"),
-      minThreads: 0,
-      maxThreads: availableParallelism(),
-      idleTimeout: IDLE_WORKER_MS,
-    });
-  } catch (cause) {
-    throw new Error(
-      "offload() could not start its workers. They load from files, so eslint-plugin-interlock must be installed even beside a bundle.",
-      { cause },
-    );
-  }
+  const load = packageRequire();
+  const piscina = load("piscina") as { Piscina: typeof Piscina };
+  return new piscina.Piscina({
+    filename: load.resolve("./dist/src/scheduler/offload-worker.js"),
+    minThreads: 0,
+    maxThreads: availableParallelism(),
+    idleTimeout: IDLE_WORKER_MS,
+  });
 }

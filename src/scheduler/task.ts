@@ -56,6 +56,8 @@ export interface Watcher<T> {
   reject(error: unknown): void;
 }
 
+const RESOLVED = Promise.resolve();
+
 let anonymousTasks = 0;
 
 export class ScheduledTask<T> extends Task<T> implements Failure {
@@ -102,6 +104,9 @@ export class ScheduledTask<T> extends Task<T> implements Failure {
     onFulfilled?: ((value: T) => A | PromiseLike<A>) | null,
     onRejected?: ((error: unknown) => B | PromiseLike<B>) | null,
   ): Promise<A | B> {
+    // Saves a promise on the commonest join, and under async hooks promises are most of its cost.
+    if (this.state === "succeeded" && typeof onFulfilled === "function")
+      return RESOLVED.then(() => onFulfilled(this.value as T));
     return this.join().then(onFulfilled, onRejected);
   }
 
@@ -123,8 +128,7 @@ export class ScheduledTask<T> extends Task<T> implements Failure {
   }
 
   private join(): Promise<T> {
-    if (this.state === "succeeded") return Promise.resolve(this.value as T);
-    if (this.state === "failed") return new Promise((resolve, reject) => this.watch({ resolve, reject }));
+    if (this.done) return new Promise((resolve, reject) => this.watch({ resolve, reject }));
     return suspend<T>(this.label, (waker) => {
       this.watch(waker);
       return () => this.watchers?.delete(waker);
@@ -151,7 +155,8 @@ export class ScheduledTask<T> extends Task<T> implements Failure {
     this.error = error;
     if (!this.watchers?.size && !isCancellation(error, this.scope.reason)) {
       if (this.scope.supervisor) this.scope.supervisor.report(this);
-      else this.unhandled = Promise.reject(error as Error);
+      // eslint-disable-next-line @typescript-eslint/prefer-promise-reject-errors -- whatever the body threw
+      else this.unhandled = Promise.reject(error);
     }
     this.finish();
   }

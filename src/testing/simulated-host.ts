@@ -6,9 +6,14 @@ import { seededRandom } from "./random.js";
 
 /**
  * Node empties its tick and microtask queues between immediates, so each job
- * gets one. Queueing several at a time saves a trip round the loop for each.
+ * gets one. Queueing several at a time saves a trip round the loop for each,
+ * so the number doubles for as long as all of them find work.
  */
-const STEPS_PER_TURN = 32;
+const FEWEST_STEPS = 4;
+const MOST_STEPS = 512;
+
+/** How many spent jobs the ready queue may hold before it is worth copying. */
+const COMPACT_AFTER = 256;
 
 /**
  * Tasks that never go idle would hold the clock still, and a hot loop would never time out. So while a timer is set,
@@ -30,6 +35,7 @@ export class SimulatedHost implements Host {
   private readonly random: (() => number) | undefined;
   private readonly onStall: () => void;
   private stepsQueued = 0;
+  private stepsPerTurn = FEWEST_STEPS;
   private inFlight = 0;
   private busyRounds = 0;
   private askedToYield = false;
@@ -75,6 +81,7 @@ export class SimulatedHost implements Host {
 
   track(work: Promise<unknown>): void {
     this.inFlight++;
+    this.stepsPerTurn = FEWEST_STEPS;
     const done = (): void => {
       this.inFlight--;
       this.queueSteps();
@@ -85,9 +92,10 @@ export class SimulatedHost implements Host {
   /** Makes sure that the host goes on, or reports its stall again. */
   queueSteps(): void {
     if (this.stepsQueued > 0) return;
-    this.stepsQueued = STEPS_PER_TURN;
+    const steps = (this.stepsQueued = this.stepsPerTurn);
+    this.stepsPerTurn = Math.min(2 * steps, MOST_STEPS);
     enterScope(undefined, () => {
-      for (let i = 0; i < STEPS_PER_TURN; i++) setImmediate(this.step);
+      for (let i = 0; i < steps; i++) setImmediate(this.step);
     });
   }
 
@@ -139,7 +147,7 @@ export class SimulatedHost implements Host {
     const skip = Math.floor((this.random?.() ?? 0) * (ready.length - cursor));
     const job = ready[cursor + skip];
     ready[cursor + skip] = first;
-    if (++this.cursor * 2 >= ready.length) {
+    if (++this.cursor >= COMPACT_AFTER && this.cursor * 2 >= ready.length) {
       this.ready = ready.slice(this.cursor);
       this.cursor = 0;
     }

@@ -12,9 +12,8 @@ import { simulate } from "../../dist/src/testing/index.js";
 const WORK = new URL("../scheduler/work.mjs", import.meta.url);
 let pool: Piscina | undefined;
 
-/** Milliseconds that `work` takes, from a collected heap. */
+/** Milliseconds that `work` takes. No collection is forced first: that throws away V8's optimised code. */
 async function time(work: () => PromiseLike<unknown>) {
-  gc?.();
   const start = performance.now();
   await work();
   return performance.now() - start;
@@ -66,6 +65,15 @@ function sleepers(count: number, pause: (ms: number) => Promise<unknown>) {
       for (let i = 0; i < count / 100; i++) await pause(1000 + sleeper * 37);
     }),
   );
+}
+
+function offloadTrips(count: number) {
+  return nanosecondsEach(count, () => offload(WORK, "double", [21]));
+}
+
+function piscinaTrips(count: number) {
+  const workers = (pool ??= new Piscina({ filename: WORK.href, name: "double" }));
+  return nanosecondsEach(count, () => workers.run(21));
 }
 
 const cases = {
@@ -137,18 +145,14 @@ const cases = {
   fakeTimers: (count: number) =>
     time(() => {
       const clock = createClock(0, Infinity);
-      const pause = (ms: number) => new Promise<void>((resolve) => clock.setTimeout(resolve, ms));
+      const pause = (ms: number) => new Promise((resolve) => clock.setTimeout(resolve, ms));
       return Promise.all([sleepers(count, pause), clock.runAllAsync()]);
     }),
 
-  offload: (count: number) => nanosecondsEach(count, () => offload(WORK, "double", [21])),
-  piscina(count: number) {
-    const workers = (pool ??= new Piscina({
-      filename: WORK.href,
-      name: "double",
-    }));
-    return nanosecondsEach(count, () => workers.run(21));
-  },
+  offload: offloadTrips,
+  piscina: piscinaTrips,
+  offloadInTask: (count: number) => run(() => offloadTrips(count)),
+  piscinaInTask: (count: number) => run(() => piscinaTrips(count)),
 };
 
 export type CaseName = keyof typeof cases;

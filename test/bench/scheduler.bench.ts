@@ -86,6 +86,14 @@ const rows: Row[] = [
     bar: { ratio: 1.25 },
     rounds: 15,
   },
+  {
+    title: "offload round trip / piscina, in a task",
+    unit: "ns",
+    ours: ["offloadInTask", 2000],
+    peer: ["piscinaInTask", 2000],
+    bar: { ratio: 1.25 },
+    rounds: 15,
+  },
 ];
 
 function start(side: Side) {

@@ -200,7 +200,7 @@ describe("any program, cancelled at any moment and in any order", () => {
             const sequence = async () => {
               for (const body of bodies) await body();
             };
-            const spawn = () => bodies.forEach(createTask);
+            const spawn = () => bodies.map(createTask);
             await {
               sequence,
               spawn,

@@ -80,8 +80,8 @@ describe("run", () => {
             const bodies = team.map(({ ms, fails }) => work(ms, fails));
             const via = team[0]?.via;
             if (via === "gather") createTask(() => gather(bodies));
-            else if (via === "group") createTask(() => taskGroup(() => bodies.forEach(createTask)));
-            else bodies.forEach(createTask);
+            else if (via === "group") createTask(() => taskGroup(() => bodies.map(createTask)));
+            else bodies.map(createTask);
           }
           return sleep(end);
         };
@@ -116,7 +116,7 @@ describe("taskGroup", () => {
     }));
 
   it("lists later failures after the first", async () => {
-    const body = () => [lingering(throwSecond), failAfter(1, first)].forEach(createTask);
+    const body = () => [lingering(throwSecond), failAfter(1, first)].map(createTask);
     await expect(taskGroup(body)).rejects.toMatchObject({ errors: [first, second] });
   });
 

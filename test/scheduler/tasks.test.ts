@@ -114,7 +114,7 @@ describe("a task", () => {
 
   it("throws a rejection into the generator that yielded it", async () => {
     const error = new Error("no");
-    const caught = await run(function* () {
+    const caught = await run(function* (): Generator<unknown, unknown, unknown> {
       try {
         return yield Promise.reject(error);
       } catch (thrown) {

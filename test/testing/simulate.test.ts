@@ -167,8 +167,11 @@ describe("real I/O is named", () => {
     ["a real timer", () => delay(60_000, 0, signal())],
     ["a file call that takes a callback", () => promisify(stat)(".")],
     ["a socket", () => once(createServer().listen({ port: 0, host: "127.0.0.1", ...signal() }), "connection")],
-    ["a child process", () => promisify(execFile)(process.execPath, ["--version"], signal())],
-    ["a node:crypto job", () => promisify(pbkdf2)("a", "b", 100_000, 8, "sha256")],
+    [
+      "a child process",
+      () => promisify(execFile)(process.execPath, ["--eval", "setTimeout(() => {}, 60_000)"], signal()),
+    ],
+    ["a node:crypto job", () => promisify(pbkdf2)("a", "b", 1_000_000, 8, "sha256")],
   ])("as %s", async (description, body) => {
     const message = expect.stringContaining(description) as unknown;
     await expect(simulate(body)).rejects.toMatchObject({ name: "RealIOError", message });
