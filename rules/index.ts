@@ -1,5 +1,6 @@
 import { createRequire } from "node:module";
 import type { ESLint, Linter } from "eslint";
+import { cacheDigest } from "../src/lint/cache-digest.js";
 import noBlockingInAsync from "./no-blocking-in-async.js";
 import noUnlockedWrite from "./no-unlocked-write.js";
 
@@ -29,7 +30,12 @@ function addPreset(preset: PresetName, options: Partial<Record<keyof typeof rule
     const given = options[rule as keyof typeof rules];
     return [`interlock/${rule}`, given ? ["error", given] : "error"];
   });
-  configs[preset] = { name: `interlock/${preset}`, plugins: { interlock: plugin }, rules: Object.fromEntries(entries) };
+  configs[preset] = {
+    name: `interlock/${preset}`,
+    plugins: { interlock: plugin },
+    rules: Object.fromEntries(entries),
+    settings: { "interlock/digest": cacheDigest },
+  };
 }
 
 addPreset("recommended", {});

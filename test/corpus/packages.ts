@@ -1,0 +1,36 @@
+import { execFileSync } from "node:child_process";
+import { existsSync, mkdirSync, renameSync, rmSync } from "node:fs";
+import { join } from "node:path";
+
+export interface CorpusPackage {
+  /** `name@version`, as npm takes it. */
+  spec: string;
+  /** The folder that is linted. */
+  folder: string;
+}
+
+export const PACKAGES: CorpusPackage[] = [
+  { spec: "@modelcontextprotocol/server-memory@2026.8.31", folder: "dist" },
+  { spec: "signalk-server@2.32.0", folder: "dist" },
+  { spec: "@node-red/runtime@5.0.7", folder: "lib" },
+  { spec: "homebridge-config-ui-x@5.28.0", folder: "dist" },
+  { spec: "thelounge@4.5.2", folder: "dist" },
+  { spec: "ungit@1.5.30", folder: "source" },
+  { spec: "hardhat@2.22.19", folder: "src" },
+  { spec: "hardhat@3.18.0", folder: "src" },
+];
+
+const CORPUS = join(import.meta.dirname, "../../.corpus");
+
+/** Unpacks the package into the git-ignored corpus folder, unless it is there, and gives its root. */
+export function fetchPackage({ spec }: CorpusPackage) {
+  const root = join(CORPUS, spec.replace(/^@/, "").replace("/", "-"));
+  if (existsSync(root)) return root;
+  const staging = `${root}.${process.pid}`;
+  mkdirSync(staging, { recursive: true });
+  const tarball = execFileSync("npm", ["pack", "--silent", spec], { cwd: staging, encoding: "utf8" }).trim();
+  execFileSync("tar", ["xzf", tarball, "--strip-components=1"], { cwd: staging });
+  rmSync(join(staging, tarball));
+  renameSync(staging, root);
+  return root;
+}
