@@ -1,6 +1,9 @@
 import { apiLabel } from "../catalog/api-name.js";
 import { blockingCalls, type BlockingCall } from "../catalog/blocking-calls.js";
 
+/** The size from which the rule, too, calls a request large. */
+const LARGE_BYTES = 64 * 1024;
+
 /** Where a function of the catalogue lives in this process. */
 export interface CoreCall {
   readonly holder: Record<string, unknown>;
@@ -22,6 +25,13 @@ export function findCoreCalls(): CoreCall[] {
   return calls;
 }
 
+/** Whether these arguments meet the row's condition. */
+export function blocksWith({ when }: BlockingCall, args: unknown[]): boolean {
+  if (when === undefined) return true;
+  if (typeof args.at(-1) === "function") return false;
+  return when !== "large-no-callback" || (typeof args[0] === "number" && args[0] >= LARGE_BYTES);
+}
+
 /** Every name in the catalogue, as reports show it. */
 export function catalogueNames(): string[] {
   return blockingCalls.map(apiLabel);
@@ -29,9 +39,11 @@ export function catalogueNames(): string[] {
 
 function findHolders(module: unknown, path: string[]): Record<string, unknown>[] {
   // A method of a result, such as `opendirSync().readSync`, is on the prototype of one of the module's classes.
-  // Reading descriptors keeps the module's lazy and deprecated getters from running.
+  // Only the names of classes are read, since the getters of some constants warn.
   const holders = path.some((step) => step.endsWith("()"))
-    ? Object.values(Object.getOwnPropertyDescriptors(Object(module))).map(({ value }) => member(value, "prototype"))
+    ? Object.keys(module ?? {})
+        .filter((name) => /^[A-Z][a-z]/.test(name))
+        .map((name) => [name, "prototype"].reduce(member, module))
     : [path.reduce(member, module)];
   return holders.filter((holder): holder is Record<string, unknown> => Object(holder) === holder);
 }

@@ -3,7 +3,7 @@ import { performance } from "node:perf_hooks";
 import { apiLabel } from "../catalog/api-name.js";
 import type { Cost } from "../catalog/blocking-calls.js";
 import { callerStack } from "./caller-stack.js";
-import { findCoreCalls, type CoreCall } from "./core-calls.js";
+import { blocksWith, findCoreCalls, type CoreCall } from "./core-calls.js";
 
 /** One blocking call, after it has returned or thrown. */
 export interface BlockingReport {
@@ -52,8 +52,7 @@ function wrap({ holder, key, row }: CoreCall): () => void {
   const call = apiLabel(row);
 
   function observe<T>(trap: (...args: never[]) => unknown, args: unknown[], invoke: () => T): T {
-    const isAsync = row.when === "no-callback" && typeof args.at(-1) === "function";
-    if (busy || isAsync) return invoke();
+    if (busy || !blocksWith(row, args)) return invoke();
     busy = true;
     const start = performance.now();
     try {

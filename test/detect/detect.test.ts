@@ -63,8 +63,8 @@ describe("a report", () => {
 
   it("does not come for the asynchronous form of a call", async () => {
     arm();
-    await Promise.all([promisify(crypto.randomBytes)(8), fs.promises.readFile(FILE), promisify(fs.readFile)(FILE)]);
-    crypto.randomBytes(8);
+    await Promise.all([promisify(crypto.randomBytes)(1e5), fs.promises.readFile(FILE), promisify(fs.readFile)(FILE)]);
+    crypto.randomBytes(1e5);
     expect(calls()).toEqual(["crypto.randomBytes"]);
   });
 });
