@@ -7,6 +7,8 @@ export interface CorpusPackage {
   spec: string;
   /** The folder that is linted. */
   folder: string;
+  /** The analysis was not tuned on it. Fixing a fault that it shows ends that. */
+  heldOut?: boolean;
 }
 
 export const PACKAGES: CorpusPackage[] = [
@@ -18,6 +20,14 @@ export const PACKAGES: CorpusPackage[] = [
   { spec: "ungit@1.5.30", folder: "source" },
   { spec: "hardhat@2.22.19", folder: "src" },
   { spec: "hardhat@3.18.0", folder: "src" },
+  { spec: "s3rver@3.7.1", folder: "lib" },
+  { spec: "javascript-solid-server@0.0.81", folder: "src" },
+  { spec: "mcp-shrimp-task-manager@1.0.21", folder: "src" },
+  { spec: "anyproxy@4.1.3", folder: "lib" },
+  { spec: "@flowfuse/nr-launcher@2.29.1", folder: "lib" },
+  { spec: "magicmirror@2.30.0", folder: "js" },
+  { spec: "@siteboon/claude-code-ui@1.12.0", folder: "server", heldOut: true },
+  { spec: "@wonderwhy-er/desktop-commander@0.2.52", folder: "dist", heldOut: true },
 ];
 
 const CORPUS = join(import.meta.dirname, "../../.corpus");
