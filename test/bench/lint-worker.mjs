@@ -7,6 +7,9 @@ import { ESLint } from "eslint";
 
 const { side, task, root, files } = JSON.parse(process.argv[2]);
 
+/** Keeps the benchmark short when keystrokes are slow. */
+const MOST_MS_A_FILE = 4000;
+
 const noOp = {
   plugins: { peer: { rules: { "no-op": { create: () => ({ Program() {} }) } } } },
   rules: { "peer/no-op": "error" },
@@ -53,10 +56,12 @@ async function type(before, typing, after) {
     const text = readFileSync(filePath, "utf8");
     await eslint.lintText(text, { filePath });
     const times = [];
+    const started = cpuMs();
     for (const edited of keystrokes(text, before, typing, after)) {
       const began = cpuMs();
       const [{ fatalErrorCount }] = await eslint.lintText(edited, { filePath });
       if (fatalErrorCount === 0) times.push(cpuMs() - began);
+      if (cpuMs() - started > MOST_MS_A_FILE) break;
       await setImmediate();
     }
     samples.push(times);
