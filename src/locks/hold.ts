@@ -30,8 +30,9 @@ export class Hold {
     return (this.queue ??= new Queue());
   }
 
-  /** Counts a child in, until it calls `drop`. Throws `EDEADLOCK` for an upgrade. */
+  /** Counts a child in, until it calls `drop`. Throws `EDEADLOCK` for an upgrade, and a known loss. */
   retain(path: string, shared: boolean): void {
+    if (this.lease.lost) throw this.lease.lost;
     if (this.shared && !shared) {
       throw new LockError(
         "EDEADLOCK",

@@ -1,5 +1,6 @@
 import { closeSync, constants, fstatSync, fsyncSync, ftruncateSync, openSync, writeSync } from "node:fs";
 import { show } from "../scheduler/errors.js";
+import { writeError } from "./write-plan.js";
 
 /**
  * Rewrites a file in place. What the file grows by is written first, so that a full disk is met while the old content
@@ -16,7 +17,7 @@ export function overwrite(path: string, bytes: Uint8Array, flush: boolean): void
       writeRange(fd, bytes, size, bytes.length);
     } catch (error) {
       ftruncateSync(fd, size);
-      throw error;
+      throw writeError(path, error);
     }
     writeRange(fd, bytes, 0, Math.min(size, bytes.length));
     ftruncateSync(fd, bytes.length);

@@ -1,6 +1,5 @@
 import { createHash } from "node:crypto";
 import { performance } from "node:perf_hooks";
-import { show } from "../scheduler/errors.js";
 import type { LockBackend, LockBusy, LockOutcome, LockRequest } from "./backend.js";
 import { LockError, codeOf, lostError, messageOf } from "./errors.js";
 import { NoAnswer, type PostgresPool, PostgresSession } from "./postgres-session.js";
@@ -30,7 +29,10 @@ const backends = new WeakMap<PostgresPool, LockBackend>();
  */
 export function postgresLocks(pool: PostgresPool): LockBackend {
   if (typeof pool?.connect !== "function" || "connectionParameters" in pool) {
-    throw new TypeError(`postgresLocks() needs a pg.Pool, with a connection for each lock, but got ${show(pool)}.`);
+    // What was passed is not shown, since it may hold a password.
+    throw new TypeError(
+      "postgresLocks() needs a pg.Pool, which has a connection for each lock. Write postgresLocks(new pg.Pool(config)).",
+    );
   }
   const backend = backends.get(pool) ?? { name: "postgres", acquire: (request) => acquire(pool, request) };
   backends.set(pool, backend);

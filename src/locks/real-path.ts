@@ -16,7 +16,12 @@ const MAX_LINKS = 40;
  */
 export function realPath(path: string, links = 0): string {
   try {
-    return realpathSync.native(path);
+    const real = realpathSync.native(path);
+    // Decoding would have turned the path into that of another file.
+    if (real.includes("\ufffd") && !isUtf8(realpathSync.native(path, "buffer"))) {
+      throw new TypeError(`The real path of ${path} is not UTF-8`);
+    }
+    return real;
   } catch (error) {
     if (codeOf(error) !== "ENOENT" || dirname(path) === path || links > MAX_LINKS) throw error;
   }

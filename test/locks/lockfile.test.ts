@@ -3,7 +3,7 @@ import { existsSync, mkdirSync, readFileSync, readdirSync, writeFileSync } from 
 import { hostname, uptime } from "node:os";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
-import { lockFile, tryLockFile, updateFile, withFileLock } from "../../src/locks/index.js";
+import { type FileLock, lockFile, tryLockFile, updateFile, withFileLock } from "../../src/locks/index.js";
 import { eventually, scratchFile, startProcess } from "./actors.js";
 import { conformance } from "./conformance.js";
 import { diskConformance } from "./disk-conformance.js";
@@ -113,6 +113,16 @@ test("work that lost its lock unawares is reported when it ends", async () => {
   const [file, taker] = [scratchFile(), await startProcess(options)];
   const work = () => eventually(async () => expect(await taker.call("isFree", file, { staleAfter: 1 })).toBe(true));
   await expect(withFileLock(file, work, options)).rejects.toMatchObject({ code: "ELOCKOWNER" });
+});
+
+test("a nested call does not run once the lock is known to be lost", async () => {
+  const [file, taker] = [scratchFile(), await startProcess(options)];
+  const work = async (lock: FileLock) => {
+    await Promise.all([once(lock.signal, "abort"), taker.call("lock", file, { staleAfter: 1 })]);
+    await withFileLock(file, () => writeFileSync(file, ""), options);
+  };
+  await expect(withFileLock(file, work, options)).rejects.toMatchObject({ code: "ELOCKOWNER" });
+  expect(existsSync(file)).toBe(false);
 });
 
 test("a stray file in the directory is no holder", async () => {

@@ -44,7 +44,7 @@ interface Call {
   patience: number;
   cancelAfter: number;
   awaited: boolean;
-  nested: Call[];
+  nested: readonly Call[];
 }
 
 const time = fc.integer({ min: 0, max: 30 });

@@ -153,6 +153,15 @@ test("a synchronous write is not undone by earlier async ones, nor does it stop 
   expect(contents(file)).toEqual({ text: "4", names: ["data.json"] });
 });
 
+test("a link to a name that is not UTF-8 is refused, not followed to a lookalike", async () => {
+  const [link, folder] = [scratchFile(), dirname(scratchFile())];
+  const file = Buffer.concat([Buffer.from(`${folder}/`), Buffer.from([0xe9])]);
+  writeFileSync(file, "old");
+  symlinkSync(file, link);
+  await expect(writeFileAtomic(link, "new")).rejects.toThrow("is not UTF-8");
+  expect(readdirSync(folder)).toHaveLength(1);
+});
+
 describe("updateFile", () => {
   test("starts from undefined, and keeps every concurrent change", async () => {
     const file = join(dirname(scratchFile()), "new/data.txt");
