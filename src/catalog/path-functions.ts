@@ -33,3 +33,7 @@ export const pathFunctions: readonly PathFunction[] = [
   ...rows(FS, "readdir readdirSync promises.readdir glob globSync promises.glob", { gives: "listing" }),
   ...rows("glob fast-glob globby tinyglobby", ". glob sync globSync globby globbySync", { gives: "listing" }),
 ];
+
+/** A call into code that cannot be seen is taken to give a private name when it reads like it, so as not to cry wolf. */
+export const UNIQUE_LIKE_NAME =
+  /(mkdtemp|mktemp|te?mp(orary)?(file|name)|uuid|guid|random|unique|nanoid|(new|generate|create)id)\w*\(\)$/i;

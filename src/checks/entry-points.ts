@@ -1,10 +1,13 @@
 import type { Graph } from "../graph/graph.js";
+import { memo } from "../graph/maps.js";
 import type { Edge, Fn } from "../graph/model.js";
 import { outgoing } from "./reach.js";
 
+const callers = new WeakMap<Fn, Edge[]>();
+
 /** The edges by which the program, tests aside, comes to run `fn` as part of something larger. */
 export function callersOf(fn: Fn): Edge[] {
-  return fn.incoming.filter(continuesCaller);
+  return memo(callers, fn, () => fn.incoming.filter(continuesCaller));
 }
 
 function continuesCaller({ carries, timing, call }: Edge): boolean {

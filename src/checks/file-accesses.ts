@@ -4,7 +4,7 @@ import type { Call } from "../graph/model.js";
 import { isTrue, propertyOf } from "../graph/syntax.js";
 import type { Expr } from "../summary/summary.js";
 import { openFlags } from "./open-flags.js";
-import type { Term } from "./term.js";
+import { concat, type Term } from "./term.js";
 import type { Terms } from "./terms.js";
 
 /** A library call that touches a file. */
@@ -59,8 +59,8 @@ export function isWrite({ effect }: Access): boolean {
  */
 export function fileOf(access: Access, term: Term): Term | undefined {
   if (term.kind === "absent") return undefined;
-  if (term.kind !== "descriptor") return term;
-  return access.effect === "read" || term.flags.startsWith("r") ? term.parts[0] : undefined;
+  if (term.kind !== "descriptor") return term.kind === "text" ? concat([term]) : term;
+  return access.effect === "read" || term.flags.startsWith("r") ? fileOf(access, term.parts[0]!) : undefined;
 }
 
 export function termOf(terms: Terms, { call, path }: Access): Term {

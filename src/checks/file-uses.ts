@@ -1,6 +1,7 @@
 import type { Graph } from "../graph/graph.js";
 import { append, memo } from "../graph/maps.js";
 import type { Call, Fn } from "../graph/model.js";
+import { within } from "../summary/summary.js";
 import { findEntryPoints } from "./entry-points.js";
 import { type Access, accessOf, isWrite } from "./file-accesses.js";
 import type { HeldLocks } from "./held-locks.js";
@@ -10,7 +11,7 @@ import { type Overlap, overlapAt, overlapIn } from "./overlap.js";
 import type { Reach } from "./reach.js";
 import { hasTrait, isCallersChoice, type Term } from "./term.js";
 import type { Terms } from "./terms.js";
-import { lockKey, type Step, Trails } from "./trail.js";
+import { descend, joined, lockKey, type Marker, type Step, Trails, variantOf } from "./trail.js";
 
 /** One way in which the program comes to a file access, from where the invocation starts. */
 export interface FileUse {
@@ -32,6 +33,9 @@ interface Mark {
   readonly spanning: readonly Lock[];
   readonly parallel: Overlap | undefined;
 }
+
+/** A check for absence decides a write only from within a few helpers. */
+const DEEPEST_CHECK = 2;
 
 /** Every use of every file. */
 export class FileUses {
@@ -57,29 +61,40 @@ export class FileUses {
     if (writes.length === 0 && !this.accesses.some(({ effect }) => effect === "append")) return;
     const trails = new Trails(terms, held);
     const entries = findEntryPoints(graph);
-    const contents = this.accesses.filter(
-      (access) => isWrite(access) || access.effect === "read" || access.effect === "check",
-    );
-    trails.follow(contents, { mark: () => undefined, key: () => "" }, (step) => {
+    // A trail stops once its file is known to be private, or for a read, known never to be written.
+    const written = new Set<string>();
+    const isFinal = (step: Step): boolean => {
+      const { access, file } = step;
+      if (hasTrait(file, "unique")) return true;
+      if (access.effect === "check")
+        return descend(step).filter(({ call, anchor }) => call === anchor).length > DEEPEST_CHECK;
+      if (file.open || isWrite(access) || access.effect === "append") return false;
+      return access.effect !== "read" || !written.has(file.key);
+    };
+    const index = (step: Step): void => {
+      if (isWrite(step.access)) written.add(step.file.key).add(terms.frames.settle(step.file).key);
       append(
         memo(this.steps, step.call.fn, () => new Map<string, Step[]>()),
         step.file.key,
         step,
       );
-    });
+    };
+    const having = (...effects: Access["effect"][]): Access[] =>
+      this.accesses.filter(({ effect }) => effects.includes(effect));
+    trails.follow(
+      [...writes, ...having("read", "check")],
+      { mark: () => undefined, key: () => "", ends: isFinal },
+      index,
+    );
     // Writes go first, because they find the meetings that the reads then learn they are part of.
-    for (const accesses of [
-      writes,
-      this.accesses.filter((access) => !isWrite(access) && access.effect !== "make-folder"),
-    ]) {
-      const marker = {
-        mark: (step: Step, below: Mark | undefined) => this.mark(step, below),
-        key: (mark: Mark) => this.keyOf(mark),
-      };
-      trails.follow(accesses, marker, (step, distinct) => {
-        if (distinct && entries.has(step.call.fn)) this.add(step as Step<Mark>);
-      });
-    }
+    const marker: Marker<Mark> = {
+      mark: (step, below) => this.mark(step, below),
+      key: (mark) => this.keyOf(mark),
+      ends: isFinal,
+    };
+    trails.follow([...writes, ...having("read", "append", "create", "remove", "list")], marker, (step, distinct) => {
+      if (distinct && (entries.has(step.call.fn) || isFinal(step))) this.add(step, entries.has(step.call.fn));
+    });
   }
 
   /** All the uses of the same file as `use`, itself included. A path that callers choose is shared with nothing. */
@@ -99,19 +114,20 @@ export class FileUses {
 
   private mark(step: Step, below: Mark | undefined): Mark {
     const { edge, taken } = step;
-    const parallel = below?.parallel ?? overlapIn(step, this.beside(step));
+    const parallel = below?.parallel ?? (step.suspends ? overlapIn(step, this.beside(step)) : undefined);
     if (below?.meeting && edge) {
-      const spanning = [...below.spanning.map((lock) => this.held.lifted(lock, edge)), ...taken];
-      return {
-        meeting: below.meeting,
-        spanning: [...new Map(spanning.map((lock) => [lockKey(lock), lock])).values()].slice(0, 8),
-        parallel,
-      };
+      const spanning = joined(
+        below.spanning.map((lock) => this.held.lifted(lock, edge)),
+        taken,
+      );
+      return { meeting: below.meeting, spanning, parallel };
     }
     const meeting = isWrite(step.access) ? this.meetingAt(step) : this.meetingOfRead(step);
+    // The links of one promise chain hold its lock together.
     const isSpanning = (lock: Lock): boolean =>
       meeting!.first.taken.some(
-        (other) => lockKey(other) === lockKey(lock) && (other.call === lock.call || lock.kind === "flag"),
+        (other) =>
+          lockKey(other) === lockKey(lock) && (lock.kind === "flag" || within(other.call.site.to, lock.call.site)),
       );
     return { meeting, spanning: meeting ? taken.filter(isSpanning) : [], parallel };
   }
@@ -135,15 +151,15 @@ export class FileUses {
     return [
       memo(this.meetingIds, meeting, () => this.meetingIds.size),
       parallel !== undefined,
-      ...spanning.map(lockKey),
+      variantOf(spanning),
     ].join();
   }
 
-  private add(top: Step<Mark>): void {
+  private add(top: Step<Mark>, isEntry: boolean): void {
     const { frames } = this.terms;
     const { access, mark } = top;
     const entry = top.call.fn;
-    const restarts = memo(this.overlaps, entry, () => overlapAt(entry));
+    const restarts = isEntry ? memo(this.overlaps, entry, () => overlapAt(entry)) : undefined;
     const settle = (locks: readonly Lock[]): Lock[] =>
       locks
         .filter(({ key }) => !(restarts && isShortLived(key)))

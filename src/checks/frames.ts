@@ -2,11 +2,12 @@ import { memo } from "../graph/maps.js";
 import { type Edge, encloses, type Fn, type Module } from "../graph/model.js";
 import { definitionOf } from "../graph/syntax.js";
 import type { Expr } from "../summary/summary.js";
-import { ABSENT, apply, captured, contains, either, made, rewrite, SELF, type Term } from "./term.js";
+import { ABSENT, apply, captured, either, made, rewrite, SELF, type Term } from "./term.js";
 
 /** How many constructors and callers are followed to learn what an object was made with. */
 const MOST_HOPS = 6;
 const MOST_CALLERS = 4;
+const MOST_TARGETS = 8;
 
 /** Moves terms from one function's point of view to another's. */
 export class Frames {
@@ -17,7 +18,9 @@ export class Frames {
 
   /** A term of `edge.to` as the caller sees it. */
   lift(term: Term, edge: Edge): Term {
-    if (!contains(term, isBound)) return term;
+    if (!term.open) return term;
+    // A dispatcher's arguments are those of all its targets at once, which says nothing about one of them.
+    if (edge.call.targets.length > MOST_TARGETS) return this.settle(term);
     return memo(
       memo(this.lifted, edge, () => new Map<string, Term>()),
       term.key,
@@ -50,22 +53,23 @@ export class Frames {
    * such objects, and the parameters that are left all become one wildcard.
    */
   settle(term: Term, hops = 0): Term {
+    if (!term.open) return term;
     return memo(this.settled, term.key, () =>
       rewrite(term, (node) => {
-        if (node.kind === "parameter") return WILDCARD;
-        if (node.kind === "field" && node.parts[0] === WILDCARD) return WILDCARD;
+        if (node.kind === "parameter" || (node.kind === "field" && node.parts[0] === WILDCARD)) return WILDCARD;
+        if (node.kind === "self") return ANY_OBJECT;
         if (node.kind !== "captured") return node;
-        const makers = node.fn.incoming.filter((edge) => edge.kind === "call" && !edge.call.fn.module.file.isTest);
+        const { fn, index } = node;
+        const unknown = (object: Term): Term => apply(`kept${fn.index}.${index}`, nameOf(fn, index), [object], "fixed");
+        const [maker, second] = fn.incoming.filter((edge) => edge.kind === "call" && !edge.call.fn.module.file.isTest);
         // With several makers the object decides, and two unknown objects are only known to be alike if equal.
-        if (makers.length > 1) return node;
-        const [maker] = makers;
-        const arg = maker?.args[node.index];
-        const anyObject = captured(node.fn, node.index, SELF);
-        if (!maker || hops >= MOST_HOPS) return anyObject;
+        if (second) return unknown(node.parts[0]!);
+        if (!maker || hops >= MOST_HOPS) return unknown(ANY_OBJECT);
+        const arg = maker.args[index];
         const given = arg
           ? this.settle(this.keep(this.termOf(maker.call.fn.module, arg), maker.call.fn), hops + 1)
           : ABSENT;
-        return given === WILDCARD ? anyObject : given;
+        return given === WILDCARD ? unknown(ANY_OBJECT) : given;
       }),
     );
   }
@@ -136,9 +140,8 @@ export class Frames {
 /** Any value that a caller outside the project may pass. */
 export const WILDCARD = apply("*", "…", [], "chosen");
 
-function isBound({ kind }: Term): boolean {
-  return kind === "parameter" || kind === "self" || kind === "captured";
-}
+/** The object of a method that has no known caller. */
+export const ANY_OBJECT = apply("this", "this", [], "fixed");
 
 function nameOf(fn: Fn, index: number): string {
   return fn.summary.parameters[index]?.name || "argument";

@@ -30,6 +30,7 @@ const DEEPEST_HELPER = 3;
 /** Which locks are held where. Keys are terms of the function that holds them. */
 export class HeldLocks {
   private readonly holdsByDepth = Array.from({ length: DEEPEST_HELPER + 1 }, () => new Map<Fn, Hold[]>());
+  private readonly byCall = new Map<Call, Lock[]>();
   private readonly byEdge = new Map<Edge, Lock[]>();
   private readonly byPassing = new Map<Passing, Lock[]>();
   private readonly listed: { matches: (call: Call) => boolean; entry: ListedLock }[];
@@ -44,6 +45,10 @@ export class HeldLocks {
 
   /** The locks that the function making `call` has taken, and not yet released, at that point. */
   at(call: Call): Lock[] {
+    return memo(this.byCall, call, () => this.heldAt(call));
+  }
+
+  private heldAt(call: Call): Lock[] {
     const { to } = call.site;
     const held = this.holdsIn(call.fn).flatMap((hold) =>
       !hold.unproven && hold.from < to && to < hold.to ? [hold.lock] : [],

@@ -26,7 +26,10 @@ export function meetingOf(write: Step, others: readonly Step[]): Meeting | undef
     write.access.effect === "replace" &&
     write.anchor === write.access.call &&
     write.access.operation.source !== undefined;
-  const check = moves ? undefined : earlier.find((step) => step.access.effect === "check" && findsAbsent(step, write));
+  // A helper that also reads the file answers "is it cached", and filling a cache twice loses nothing.
+  const onlyChecks = ({ access, call }: Step): boolean =>
+    access.effect === "check" && !earlier.some((other) => other.call === call && other.access.effect === "read");
+  const check = moves ? undefined : earlier.find((step) => onlyChecks(step) && findsAbsent(step, write));
   return check && { kind: "create-race", fn, first: check, write };
 }
 

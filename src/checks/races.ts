@@ -4,10 +4,11 @@ import { append, memo } from "../graph/maps.js";
 import type { Call, Module } from "../graph/model.js";
 import { isWrite } from "./file-accesses.js";
 import type { FileUse, FileUses } from "./file-uses.js";
+import { ANY_OBJECT } from "./frames.js";
 import type { Lock } from "./lock.js";
 import type { Meeting } from "./meetings.js";
 import { contains, hasTrait, isCallersChoice, render, type Term } from "./term.js";
-import { descend } from "./trail.js";
+import { descend, lockKey } from "./trail.js";
 
 export interface RaceOptions {
   readonly acrossProcesses: boolean;
@@ -30,6 +31,7 @@ export class Races {
   private readonly byCall = new Map<Call, RaceFinding>();
   private readonly byModule = new Map<Module, RaceFinding[]>();
   private readonly reported = new Set<Meeting | undefined>();
+  private readonly writtenUnder = new Map<string, Term[]>();
   private readonly imports = new Map<Module, Set<Module>>();
   private readonly isShared: (file: Term) => boolean;
   private readonly isListedPrivate: (file: Term) => boolean;
@@ -45,6 +47,7 @@ export class Races {
       (use) => (isWrite(use.access) || use.access.effect === "append") && !this.isPrivate(use),
     );
     const writes = changes.filter((use) => isWrite(use.access));
+    for (const { locks, file } of writes) for (const lock of locks) append(this.writtenUnder, lockKey(lock), file);
     for (const kind of ["lost-update", "create-race"]) {
       for (const use of writes) if (use.meeting?.kind === kind) this.checkMeeting(use, use.meeting);
     }
@@ -106,24 +109,44 @@ export class Races {
     const mine = this.exclusive(use, use.locks);
     const sharing = this.uses.sharing(use);
     for (const other of sharing) {
-      const lock = this.counted(other, other.locks).find(
-        (held) => isCertain(held) && (isWrite(other.access) || isOn(held, other)),
-      );
+      const lock = this.counted(other, other.locks).find((held) => this.guards(held, other));
       if (!lock || (other === use && !lock.shared)) continue;
-      if (!use.overlap && !lock.acrossProcesses) continue;
+      const interleaves =
+        use.overlap !== undefined && !(use.access.operation.sync && other.access.operation.sync && !other.meeting);
+      if (!interleaves && !lock.acrossProcesses) continue;
       if (mine.some((held) => other.locks.some((theirs) => mayBeSame(held, theirs)))) continue;
       // The finding stands on the first call that the properly locked uses do not also go through.
       const proper = sharing.filter((any) => any.locks.some((held) => !held.shared && mayBeSame(held, lock)));
       const common = new Set(proper.flatMap(({ top }) => descend(top).map(({ call }) => call)));
-      const own = descend(use.top).findLast(({ call }) => !common.has(call)) ?? use.top;
+      const own = descend(use.top).findLast(({ call, file }) => !common.has(call) && !isCallersChoice(file)) ?? use.top;
       return this.report({ kind: "mismatched-lock", call: own.anchor, use, other, lock });
     }
+  }
+
+  /** Whether a lock is there for this file, as against being held for some other purpose while the file is used. */
+  private guards(lock: Lock, use: FileUse): boolean {
+    if (!isCertain(lock)) return false;
+    if (isOn(lock, use)) return true;
+    if (!isWrite(use.access)) return false;
+    if (
+      use.meeting &&
+      use.spanning.some((held) => held.call === lock.call) &&
+      lock.call.fn.module === use.meeting.fn.module
+    )
+      return true;
+    // A temporary or backup file has the name of its file in its own.
+    const name = render(use.file, () => "");
+    const related = (file: Term): boolean =>
+      [render(file, () => "")].every((other) => other.includes(name) || name.includes(other));
+    return (this.writtenUnder.get(lockKey(lock)) ?? []).every(related);
   }
 
   private checkOverlap(use: FileUse): void {
     const { access, file } = use;
     const rivals = this.hasRivals(use);
     if (access.effect !== "write" || isCallersChoice(file) || (access.operation.sync && !rivals)) return;
+    // fs-extra's `copy` is mostly given folders.
+    if (/^copy(Sync)?$/.test(access.operation.name) && !/[^/]\.\w+$/.test(render(file, () => "-"))) return;
     if (
       this.byCall.has(access.call) ||
       descend(use.top).some(({ anchor }) => this.byCall.get(anchor)?.kind === "mismatched-lock")
@@ -197,7 +220,7 @@ export function mayBeSame(a: Lock, b: Lock): boolean {
       key,
       (part) =>
         part.kind === "either" ||
-        part.kind === "self" ||
+        part === ANY_OBJECT ||
         (part.kind === "apply" && /chosen|opaque/.test(part.trait ?? "")),
     );
   return a.family === b.family && (a.key.key === b.key.key || isVague(a) || isVague(b));

@@ -4,7 +4,13 @@ import type { Call, Fn } from "../graph/model.js";
 import { spell } from "../graph/syntax.js";
 
 /** A symbolic value, most often a path. Two terms with one `key` are taken for the same value. */
-export type Term = Form & { readonly key: string; readonly parts: readonly Term[]; readonly size: number };
+export type Term = Form & {
+  readonly key: string;
+  readonly parts: readonly Term[];
+  readonly size: number;
+  /** It holds a parameter or `this`, so it reads differently from a caller's point of view. */
+  readonly open: boolean;
+};
 
 type Form =
   | { readonly kind: "text"; readonly text: string }
@@ -38,7 +44,9 @@ const LARGEST = 60;
 function build(form: Form, head: string, parts: readonly Term[] = []): Term {
   const key = parts.length > 0 ? `${head}(${parts.map((part) => part.key).join()})` : head;
   const size = parts.reduce((sum, part) => sum + part.size, 1);
-  const term = { ...form, key, parts, size };
+  const open =
+    form.kind === "parameter" || form.kind === "self" || form.kind === "captured" || parts.some((part) => part.open);
+  const term = Object.assign(form, { key, parts, size, open });
   if (size <= LARGEST) return term;
   const trait = (["unique", "per-process", "item"] as const).find((sort) => hasTrait(term, sort)) ?? "opaque";
   return apply(`large:${createHash("sha1").update(key).digest("base64")}`, "…", [], trait);

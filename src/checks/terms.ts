@@ -1,7 +1,7 @@
 import { dirname } from "node:path";
 import { apiKey, apiLabel, byApi } from "../catalog/api-name.js";
 import { fileOperations } from "../catalog/file-operations.js";
-import { pathFunctions } from "../catalog/path-functions.js";
+import { pathFunctions, UNIQUE_LIKE_NAME } from "../catalog/path-functions.js";
 import type { Graph } from "../graph/graph.js";
 import {
   type Call,
@@ -150,7 +150,9 @@ export class Terms {
         const term = this.of(module, value);
         if (!sameInvocation(writer, owner) || (ownerId === 0 && writer !== owner))
           return this.frames.publish(term, writer);
-        return local && ownerId !== 0 ? term : this.frames.keep(term, owner);
+        const kept = local && ownerId !== 0 ? term : this.frames.keep(term, owner);
+        // The variable's name says more than the call that made the value.
+        return kept.kind === "apply" && kept.trait !== "fixed" ? { ...kept, label: name } : kept;
       }),
     );
   }
@@ -206,6 +208,8 @@ export class Terms {
     const perCaller = object.kind !== "self" && t.contains(object, ({ kind }) => kind === "parameter");
     const definitions = this.definitions(perCaller ? objects.filter((value) => value.instanceOf) : objects, expr.name);
     if (definitions.length === 0 || definitions.length > MOST_DEFINITIONS) {
+      // Two classes may each have a field of this name.
+      if (object.kind === "self") return t.apply(`field${module.index}.${expr.name}`, spelled, [object]);
       return plain === t.ABSENT && object.kind === "record" ? t.apply(`.${expr.name}`, spelled, [object]) : plain;
     }
     const term = this.frames.substitute(
@@ -272,6 +276,7 @@ export class Terms {
     if (receiver && (name === "catch" || name === "finally" || name === "toString")) return this.of(module, receiver);
     const [api] = call.apis;
     if (api?.callee.module === "p-limit") return t.made(call, args(), true);
+    if (UNIQUE_LIKE_NAME.test(label)) return t.apply(`unique${call.fn.index}.${site.to}`, label, [], "unique");
     const operands = [this.of(module, receiver ?? site.callee), ...args()];
     const literal = site.args.length > 0 && site.args.every(({ kind }) => kind === "literal");
     if (name in String.prototype || REPEATABLE_METHOD.test(name) || literal)

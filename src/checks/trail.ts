@@ -28,12 +28,15 @@ export interface Step<Mark = unknown> {
 export interface Marker<Mark> {
   mark(step: Step<Mark | undefined>, below: Mark | undefined): Mark;
   key(mark: Mark): string;
+  /** Whether there is nothing more to learn above this step. */
+  ends(step: Step<Mark>): boolean;
 }
 
 /** Bounds that keep the work linear: ways of seeing one access from one function, and steps through one function. */
 const MOST_VARIANTS = 32;
 const MOST_STEPS = 1024;
-const MOST_LOCKS = 8;
+const MOST_LOCKS = 4;
+const LONGEST_CYCLE = 16;
 
 /** Follows accesses up the call graph, putting arguments in for parameters and gathering the locks on the way. */
 export class Trails {
@@ -56,7 +59,7 @@ export class Trails {
         const step = this.step(access, call, term, edge, below);
         if (!step) return;
         const marked = Object.assign(step, { mark: marker.mark(step, below?.mark) }) as Step<Mark>;
-        const key = [step.file.key, ...step.locks.map(lockKey), step.suspends, marker.key(marked.mark)].join("|");
+        const key = [step.file.key, variantOf(step.locks), step.suspends, marker.key(marked.mark)].join("|");
         const variants = seen.get(call.fn) ?? new Set<string>();
         const steps = load.get(call.fn) ?? 0;
         const distinct = !variants.has(key) && variants.size < MOST_VARIANTS && (steps < MOST_STEPS || !below);
@@ -64,11 +67,13 @@ export class Trails {
         if (!distinct) return;
         seen.set(call.fn, variants.add(key));
         load.set(call.fn, steps + 1);
-        queue.push(marked);
+        if (!marker.ends(marked)) queue.push(marked);
       };
       add(access.call, termOf(this.terms, access));
       for (const step of queue) {
-        for (const edge of callersOf(step.call.fn)) add(edge.call, this.terms.frames.lift(step.file, edge), edge, step);
+        for (const edge of callersOf(step.call.fn)) {
+          if (!recurs(step, edge.call)) add(edge.call, this.terms.frames.lift(step.file, edge), edge, step);
+        }
       }
     }
   }
@@ -89,7 +94,7 @@ export class Trails {
     const own = edge ? held.around(edge) : access.effect === "update" ? [held.takenBy(call) ?? []].flat() : [];
     const taken = detached ? [] : [...held.at(call), ...own];
     const inner = edge && below ? below.locks.map((lock) => held.lifted(lock, edge)) : [];
-    const locks = [...new Map([...inner, ...taken].map((lock) => [lockKey(lock), lock])).values()].slice(0, MOST_LOCKS);
+    const locks = joined(inner, taken);
     const inline = edge && below && edge.to.parent === call.fn && isWrittenIn(edge.to, call);
     const suspends =
       edge && below ? below.suspends || edge.timing !== "now" || edge.to.summary.async : !access.operation.sync;
@@ -108,8 +113,30 @@ export class Trails {
   }
 }
 
+/** The locks held below a call together with those taken at it. */
+export function joined(inner: readonly Lock[], taken: readonly Lock[]): readonly Lock[] {
+  if (taken.length === 0) return inner;
+  const all = [...new Map([...inner, ...taken].map((lock) => [lockKey(lock), lock])).values()];
+  const flag = all.find(({ kind }) => kind === "flag");
+  return all.filter((lock) => lock.kind !== "flag" || lock === flag).slice(0, MOST_LOCKS);
+}
+
+/** Whether a trail whose path still changes comes round to a call that it has been through. */
+function recurs(step: Step, call: Call): boolean {
+  let below = step.file.open ? step : undefined;
+  for (let depth = 0; below && depth < LONGEST_CYCLE; depth++, below = below.below)
+    if (below.call === call) return true;
+  return false;
+}
+
 function isWrittenIn({ summary }: Fn, { site }: Call): boolean {
   return summary.from >= site.from && summary.to <= site.to;
+}
+
+/** Which flags are set does not matter, and their combinations are many. */
+export function variantOf(locks: readonly Lock[]): string {
+  const real = locks.filter(({ kind }) => kind !== "flag");
+  return real.length > 0 ? real.map(lockKey).join() : String(locks.length > 0);
 }
 
 export function lockKey({ family, key, shared }: Lock): string {

@@ -8,6 +8,7 @@ import type { FileUse } from "./file-uses.js";
 import type { Lock } from "./lock.js";
 import type { Overlap } from "./overlap.js";
 import { describeTerm } from "./term.js";
+import { descend } from "./trail.js";
 
 /** A longer chain is shown by its two ends. */
 const LONGEST_CHAIN = 8;
@@ -78,8 +79,8 @@ export function callName({ fn, site }: Call): string {
 }
 
 export function fileName({ file, top }: FileUse): string {
-  const name = describeTerm(file);
-  return /^[${}….]*$/.test(name) ? describeTerm(top.file) : name;
+  const names = [file, ...descend(top).map((step) => step.file)].map(describeTerm);
+  return names.find((name) => !name.includes("…")) ?? describeTerm(file);
 }
 
 export function lockName({ call, kind, key }: Lock): string {

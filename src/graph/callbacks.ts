@@ -204,5 +204,5 @@ export function isMiddleware({ summary: { parameters } }: Fn): boolean {
 
 /** Tells middleware from the plug-ins that parsers and test libraries take through `use`. */
 function takesRequest({ summary: { parameters } }: Fn): boolean {
-  return REQUEST_PARAMETER.test(parameters[0]?.name ?? "req") || parameters.at(-1)?.name === "next";
+  return REQUEST_PARAMETER.test(parameters[0]?.name ?? "") || parameters.at(-1)?.name === "next";
 }
