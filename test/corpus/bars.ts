@@ -1,0 +1,87 @@
+import type { Labels } from "./labels.js";
+import type { Report, Run } from "./lint-package.js";
+import { distinct, keyOf, type Place, sample } from "./place.js";
+
+export const LABEL_FILES = [
+  "async-chains",
+  "serving",
+  "collisions",
+  "file-writes",
+  "read-modify-writes",
+  "companions",
+] as const;
+export type LabelFile = (typeof LABEL_FILES)[number];
+
+export interface Bar {
+  title: string;
+  /** The least share that passes. */
+  least: number;
+  /** The sample, and the part of it that counts in favour. An unlabelled place never does. */
+  sampled: Place[];
+  right: Place[];
+  /** How many places the sample was drawn from. */
+  size: number;
+  /** The places to label before the figure stands, and the file that their labels go in. */
+  unlabelled: Place[];
+  labelFile: LabelFile;
+}
+
+const BLOCKING = "interlock/no-blocking-in-async";
+const UNLOCKED = "interlock/no-unlocked-write";
+
+export function reportsOf(reports: Report[], run: Run, rule: string) {
+  return distinct(reports.filter((report) => report.run === run && report.rule === rule));
+}
+
+/** For each file of labels, the reports that it judges. */
+export function judgedBy(reports: Report[]): Record<LabelFile, Place[]> {
+  const unlocked = reportsOf(reports, "recommended", UNLOCKED);
+  const isCompanion = ({ rule }: Report) => rule.startsWith("interlock/") && rule !== BLOCKING && rule !== UNLOCKED;
+  return {
+    "async-chains": reportsOf(reports, "recommended", BLOCKING),
+    serving: reportsOf(reports, "server", BLOCKING),
+    collisions: unlocked,
+    "file-writes": [],
+    "read-modify-writes": unlocked,
+    companions: distinct(reports.filter(isCompanion).map((one) => ({ ...one, text: `${one.rule}: ${one.text}` }))),
+  };
+}
+
+/** The figures for the packages `specs`, of which `reports` are all the reports. */
+export function measureBars(reports: Report[], labels: Record<LabelFile, Labels>, specs: string[]): Bar[] {
+  const judged = judgedBy(reports);
+  const unlabelled = (file: LabelFile, places: Place[]) => places.filter((place) => !labels[file].of(place));
+  const confirmed = (file: LabelFile, places: Place[]) => places.filter((place) => labels[file].of(place)?.verdict);
+
+  const precision = (title: string, least: number, labelFile: LabelFile, draw: (all: Place[]) => Place[] = sample) => {
+    const sampled = draw(judged[labelFile]);
+    const right = confirmed(labelFile, sampled);
+    const size = judged[labelFile].length;
+    return { title, least, sampled, right, size, labelFile, unlabelled: unlabelled(labelFile, sampled) };
+  };
+  /** Which of `calls` belong to the population is for their labels to say, so every one of them needs a label. */
+  const recall = (title: string, population: Place[], found: Place[], labelFile: LabelFile, calls: Place[]) => {
+    const keys = new Set(found.map(keyOf));
+    const sampled = sample(population);
+    const right = sampled.filter((place) => keys.has(keyOf(place)));
+    const size = population.length;
+    return { title, least: 0.85, sampled, right, size, labelFile, unlabelled: unlabelled(labelFile, calls) };
+  };
+
+  const blockingCalls = reportsOf(reports, "recommended", "population/blocking-call");
+  const writes = reportsOf(reports, "recommended", "population/file-write");
+  const serving = confirmed("serving", blockingCalls);
+  const updates = labels["read-modify-writes"].all.filter(({ spec, verdict }) => verdict && specs.includes(spec));
+  return [
+    precision("no-blocking-in-async, recommended: real chains in async code", 0.97, "async-chains"),
+    precision("no-blocking-in-async, server: can run while serving", 0.9, "serving"),
+    recall("blocking calls on a serving path that server reports", serving, judged.serving, "serving", blockingCalls),
+    precision("no-unlocked-write: can really collide", 0.9, "collisions"),
+    recall("read-modify-writes that it reports", updates, judged.collisions, "file-writes", writes),
+    precision("companion rules: true reports", 1, "companions", (all) => all),
+  ];
+}
+
+export function isMet({ sampled, right, least, unlabelled }: Bar) {
+  return unlabelled.length === 0 && right.length >= least * sampled.length;
+}

@@ -1,0 +1,66 @@
+import { join, relative, sep } from "node:path";
+import parser from "@typescript-eslint/parser";
+import { ESLint, type Linter } from "eslint";
+import node from "eslint-plugin-n";
+import interlock from "../../rules/index.js";
+import type { Place } from "./place.js";
+import { isTest, populations } from "./populations.js";
+
+export type Run = keyof typeof CONFIGS;
+
+export interface Report extends Place {
+  run: Run;
+  rule: string;
+}
+
+const TYPESCRIPT = ["**/*.{ts,mts,cts}"];
+
+/** `no-sync` demands type information of a parser that offers services, though by default it uses none. */
+const serviceless = {
+  parseForESLint: (text: string, options: object) => ({ ...parser.parseForESLint(text, options), services: {} }),
+};
+
+const CONFIGS = {
+  // The rules that list the populations ride along, to save a parse.
+  recommended: [
+    interlock.configs.recommended,
+    {
+      plugins: { population: populations },
+      rules: { "population/blocking-call": "error", "population/file-write": "error" },
+    },
+  ],
+  server: [interlock.configs.server],
+  peers: [
+    { files: TYPESCRIPT, languageOptions: { parser: serviceless } },
+    { plugins: { n: node }, rules: { "n/no-sync": "error", "require-atomic-updates": "error" } },
+  ],
+} satisfies Record<string, Linter.Config[]>;
+
+/**
+ * What ESLint reports on `folder` of the package at `root`. Tests count only against our own rules.
+ * @throws Error if a file does not parse, since its calls would be missing from every figure.
+ */
+export async function lintPackage(spec: string, root: string, folder: string, run: Run) {
+  const eslint = new ESLint({
+    cwd: root,
+    overrideConfigFile: true,
+    allowInlineConfig: false,
+    overrideConfig: [
+      { ignores: ["**/*.d.{ts,mts,cts}"] },
+      { files: TYPESCRIPT, languageOptions: { parser } },
+      ...CONFIGS[run],
+    ],
+  });
+  const reports: Report[] = [];
+  for (const { filePath, messages } of await eslint.lintFiles(join(root, folder))) {
+    const file = relative(root, filePath).replaceAll(sep, "/");
+    for (const { ruleId, line, endLine = line, message } of messages) {
+      if (ruleId === null) throw new Error(`${spec} ${file}:${line}: ${message}`);
+      const isOurs = ruleId.startsWith("interlock/");
+      if (!isOurs && isTest(file)) continue;
+      // A callee that spans lines ends in the name of what is called.
+      reports.push({ spec, file, line: endLine, text: message, run, rule: ruleId });
+    }
+  }
+  return reports;
+}
