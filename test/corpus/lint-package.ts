@@ -1,5 +1,5 @@
 import { join, relative, sep } from "node:path";
-import parser from "@typescript-eslint/parser";
+import parser, { type ParserOptions } from "@typescript-eslint/parser";
 import { ESLint, type Linter } from "eslint";
 import node from "eslint-plugin-n";
 import interlock from "../../rules/index.js";
@@ -17,7 +17,7 @@ const TYPESCRIPT = ["**/*.{ts,mts,cts}"];
 
 /** `no-sync` demands type information of a parser that offers services, though by default it uses none. */
 const serviceless = {
-  parseForESLint: (text: string, options: object) => ({ ...parser.parseForESLint(text, options), services: {} }),
+  parseForESLint: (text: string, options: ParserOptions) => ({ ...parser.parseForESLint(text, options), services: {} }),
 };
 
 const CONFIGS = {

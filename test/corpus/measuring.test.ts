@@ -1,0 +1,85 @@
+import { mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { afterAll, expect, test } from "vitest";
+import { isMet, LABEL_FILES, measureBars, reportsOf } from "./bars.js";
+import { Labels } from "./labels.js";
+import { lintPackage } from "./lint-package.js";
+import { PACKAGES } from "./packages.js";
+import { sample } from "./place.js";
+
+const scratch = mkdtempSync(join(tmpdir(), "interlock-corpus-"));
+afterAll(() => rmSync(scratch, { recursive: true }));
+
+function folderWith(files: Record<string, string>) {
+  const folder = mkdtempSync(join(scratch, "case-"));
+  mkdirSync(join(folder, "lib"));
+  for (const [name, text] of Object.entries(files)) writeFileSync(join(folder, name), text);
+  return folder;
+}
+
+const SERVER = `/* eslint-disable */
+const fs = require("fs");
+require("http").createServer((req, res) => {
+  res.end((0, fs.readFileSync)("page.html"));
+  fs.existsSync("flag");
+  globalThis[req.url].unlinkSync("old");
+  fs
+    .writeFileSync("seen", "yes");
+});
+fs.mkdirSync("cache");
+`;
+
+test("counts misses that the analysis cannot see, and never counts an unlabelled report as right", async () => {
+  const root = folderWith({ "package.json": "{}", "lib/server.js": SERVER });
+  const reports = [
+    ...(await lintPackage("demo@1", root, "lib", "recommended")),
+    ...(await lintPackage("demo@1", root, "lib", "server")),
+  ];
+  const lines = (rule: string) => reportsOf(reports, "recommended", rule).map(({ line }) => line);
+  expect(lines("population/blocking-call")).toEqual([4, 6, 8, 10]);
+  expect(lines("population/file-write")).toEqual([8]);
+
+  const verdicts = { 4: "yes", 6: "yes", 8: "yes", 10: "no" };
+  const rows = Object.entries(verdicts).map(([line, verdict]) => `demo@1\tlib/server.js\t${line}\t${verdict}\tno\twhy`);
+  const folder = folderWith(
+    Object.fromEntries(LABEL_FILES.map((name) => [`${name}.tsv`, name === "serving" ? rows.join("\r\n") : ""])),
+  );
+  const labels = Object.fromEntries(LABEL_FILES.map((name) => [name, new Labels(name, folder)]));
+  const bars = measureBars(reports, labels as Parameters<typeof measureBars>[1], ["demo@1"]);
+  expect(bars.slice(0, 3).map((bar) => [bar.right.length, bar.sampled.length, isMet(bar)])).toEqual([
+    [0, 3, false],
+    [2, 2, true],
+    [2, 3, false],
+  ]);
+}, 60_000);
+
+test("a sample does not depend on order, and loses only what leaves the population", () => {
+  const places = Array.from({ length: 400 }, (_, line) => ({ spec: "demo@1", file: "a.js", line, text: "" }));
+  const drawn = sample(places);
+  expect(drawn).toHaveLength(100);
+  expect(sample(places.toReversed())).toEqual(drawn);
+  const stays = ({ line }: { line: number }) => line % 10 !== 0;
+  expect(sample(places.filter(stays))).toEqual(expect.arrayContaining(drawn.filter(stays)));
+});
+
+test("saving labels keeps their comments and sorts their rows", () => {
+  const row = (line: number) => `demo@1\ta.js\t${line}\tyes\tno\twhy\n`;
+  const folder = folderWith({ "some.tsv": `# A question?\n${row(10)}${row(9)}` });
+  new Labels("some", folder).save();
+  expect(readFileSync(join(folder, "some.tsv"), "utf8")).toBe(
+    `# A question?\npackage\tfile\tline\tverdict\treported\treason\n${row(9)}${row(10)}`,
+  );
+});
+
+test.each([
+  ["demo@1\ta.js\t1\tmaybe\tno\twhy", /some\.tsv:1: a label is/],
+  ["demo@1\ta.js\t1\tyes\tno\twhy\ndemo@1\ta.js\t1\tno\tno\twhy", /some\.tsv:2: demo@1 a\.js:1 is labelled twice/],
+])("names a bad row", (text, error) => {
+  expect(() => new Labels("some", folderWith({ "some.tsv": text }))).toThrow(error);
+});
+
+test.each(LABEL_FILES)("the labels in %s are of pinned packages", (name) => {
+  const pinned = new Set(PACKAGES.map(({ spec }) => spec));
+  expect(new Labels(name).all.filter(({ spec }) => !pinned.has(spec))).toEqual([]);
+});
