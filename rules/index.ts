@@ -34,7 +34,7 @@ function addPreset(preset: PresetName, options: Partial<Record<keyof typeof rule
     name: `interlock/${preset}`,
     plugins: { interlock: plugin },
     rules: Object.fromEntries(entries),
-    settings: { "interlock/digest": cacheDigest },
+    settings: cacheDigest,
   };
 }
 

@@ -5,10 +5,10 @@ import { Analysis } from "../checks/analysis.js";
 import { Wording } from "../checks/wording.js";
 import { memo } from "../graph/maps.js";
 import { type Module, type Spot, spotOf } from "../graph/model.js";
-import { Project } from "../project/project.js";
 import { findRoot, realPath } from "../project/root.js";
 import type { View } from "../project/snapshot.js";
 import type { ParsedTree } from "../project/source.js";
+import { projectAt } from "./projects.js";
 import { readSettings, type Settings } from "./settings.js";
 
 export type AnyContext = Readonly<TSESLint.RuleContext<string, readonly unknown[]>>;
@@ -28,24 +28,22 @@ interface Opened {
   readonly settings: Settings;
   readonly view: View;
   readonly path: string;
-  registrars: readonly ApiName[];
   toldOfSkipped: boolean;
 }
 
-/** An editor with many folders open keeps this many projects in memory. */
-const MOST_PROJECTS = 16;
-const projects = new Map<string, Project>();
 const opened = new WeakMap<object, Opened>();
+const declared = new WeakMap<object, readonly ApiName[]>();
 
 /** Call it from `create`, so that the handlers that one rule's options list count for every rule. */
 export function declareRegistrars(context: AnyContext, registrars: readonly ApiName[]): void {
-  open(context).registrars = registrars;
+  // Nothing is opened yet: `create` also runs for JSON, CSS and Markdown, where no listener will.
+  declared.set(context.sourceCode.ast, registrars);
 }
 
 /** Call it from a listener. All the rules on one file share one view of the project. */
 export function lintedFile(context: AnyContext): LintedFile {
-  const { settings, view, path, registrars } = open(context);
-  const analysis = Analysis.of(view.snapshot, registrars);
+  const { settings, view, path } = open(context);
+  const analysis = Analysis.of(view.snapshot, declared.get(context.sourceCode.ast));
   const module = analysis.graph.moduleAt(path)!;
   const { sourceCode } = context;
   const locOf = ({ tick }: Spot): TSESTree.SourceLocation => {
@@ -86,18 +84,8 @@ function open(context: AnyContext): Opened {
     return {
       settings,
       path,
-      view: project.view({ path, text: sourceCode.text, tree }),
-      registrars: [],
+      view: project.view({ path, text: sourceCode.text, tree, isBlock }),
       toldOfSkipped: false,
     };
   });
-}
-
-function projectAt(root: string, ignore: readonly string[]): Project {
-  const key = JSON.stringify([root, ignore]);
-  const project = projects.get(key) ?? new Project(root, ignore);
-  projects.delete(key);
-  projects.set(key, project);
-  for (const oldest of projects.keys()) if (projects.size > MOST_PROJECTS) projects.delete(oldest);
-  return project;
 }

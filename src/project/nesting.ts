@@ -1,83 +1,99 @@
-/** The parser recurses on native stack and kills the process when that runs out, so depth is measured first. */
-export const DEEPEST_BRACKETS = 500;
-export const LONGEST_CHAIN = 2000;
+import { endsValue, type Token, Tokens } from "./tokens.js";
 
-/** Comments and one-line strings. Template text is not among them, because templates nest. */
-const SKIPPED = /\/\/.*|\/\*[^]*?(?:\*\/|$)|"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'/y;
-const NESTING_WORD = /(?:if|do|while|for|with|new|typeof|void|await|yield|delete|in|instanceof|as|keyof|extends)\b/y;
-const ELSE_FOLLOWS = /(?:\s|\/\/.*|\/\*[^]*?\*\/)*else\b/y;
-const STATEMENT_FOLLOWS = /\s*(?!else\b|if\b)[\w$@]/y;
+/** The parser recurses on the native stack and kills the process when that runs out, so depth is measured first. */
+export const DEEPEST_BRACKETS = 400;
+export const LONGEST_CHAIN = 1000;
 
-function matchesAt(pattern: RegExp, text: string, index: number): boolean {
-  pattern.lastIndex = index;
-  return pattern.test(text);
-}
-
-function isWordCharacter(code: number): boolean {
-  return (code >= 97 && code <= 122) || (code >= 65 && code <= 90) || (code >= 48 && code <= 57) || code === 95;
+/** What is pending inside one pair of brackets. */
+interface Level {
+  /** The brackets and the chain that lead into it. */
+  readonly outerBrackets: number;
+  readonly outerChain: number;
+  /** `if`, loop and label heads of the current statement. */
+  heads: number;
+  /** The heads up to the latest `if`, from which an `else` goes on. */
+  headsAtIf: number;
+  /** Operators since the last comma. */
+  operators: number;
+  /** Each `<` with no `>` yet, which the parser may take to open type arguments. */
+  angles: number;
 }
 
 /** Why `text` is too deeply nested to parse, if it is. This scans without parsing, and errs on the high side. */
-export function nestingProblem(text: string): string | undefined {
+export function nestingProblem(text: string, jsx: boolean): string | undefined {
   if (text.length <= DEEPEST_BRACKETS) return undefined;
-  // The length of the chain at each bracket that is still open.
-  const entered: number[] = [];
-  let chain = 0;
-  // Whether the last token can end a statement.
-  let complete = false;
-  const endStatement = (): void => void (chain = entered.at(-1) ?? 0);
-  for (let index = 0; index < text.length; index++) {
-    if (isWordCharacter(text.charCodeAt(index))) {
-      const start = index;
-      while (isWordCharacter(text.charCodeAt(index + 1))) index++;
-      complete = !matchesAt(NESTING_WORD, text, start);
-      if (!complete) chain++;
-      continue;
-    }
-    const character = text.charAt(index);
-    switch (character) {
-      case " ":
-      case "\t":
-      case "\r":
+  const tokens = new Tokens(text, jsx);
+  const outer: Level[] = [];
+  let level = levelAt(0, 0);
+  let previous: Token = ";";
+  for (let token = tokens.next(); token !== "end"; previous = token, token = tokens.next()) {
+    if (startsStatement(previous, token, tokens.onNewLine)) level.heads = level.operators = level.angles = 0;
+    switch (token) {
+      case "open":
+        outer.push(level);
+        level.operators++;
+        level = levelAt(bracketsOf(level) + 1, chainOf(level));
         break;
-      case "\n":
-        if (complete && matchesAt(STATEMENT_FOLLOWS, text, index)) endStatement();
-        complete = false;
+      case "close":
+      case "close block":
+      case "close head":
+        level = outer.pop() ?? level;
+        // The head has been counted already.
+        if (token === "close head") level.operators--;
         break;
-      case "(":
-      case "[":
-      case "{":
-        if (entered.push(++chain) > DEEPEST_BRACKETS) return `its brackets nest more than ${DEEPEST_BRACKETS} deep`;
-        complete = false;
+      case "head":
+        level.heads++;
         break;
-      case ")":
-      case "]":
-      case "}":
-        chain = entered.pop() ?? 0;
-        complete = true;
-        if (character === "}" && matchesAt(/\s*(?:if|function|class)\b/y, text, index + 1)) endStatement();
+      case "if":
+        level.headsAtIf = ++level.heads;
+        break;
+      case "else":
+        level.heads = level.headsAtIf;
+        break;
+      case ",":
+        level.operators = 0;
+        break;
+      case "<":
+        level.angles++;
+        level.operators++;
+        break;
+      case ">":
+        if (level.angles > 0) level.angles--;
+        else level.operators++;
+        break;
+      case "prefix":
+      case "postfix":
+      case "operator":
+        level.operators++;
+        break;
+      case "word":
+        // The word before was a modifier or a type operator.
+        if (previous === "word" && !tokens.onNewLine) level.operators++;
         break;
       case ";":
-      case ",":
-        if (!matchesAt(ELSE_FOLLOWS, text, index + 1)) endStatement();
-        complete = false;
+      case "literal":
         break;
-      case '"':
-      case "'":
-      case "/":
-        if (matchesAt(SKIPPED, text, index)) {
-          index = SKIPPED.lastIndex - 1;
-          complete ||= character !== "/";
-        } else if (text.charAt(index - 1) === "<" || text.charAt(index + 1) === ">") {
-          // The end of a JSX element.
-          chain = Math.max(entered.at(-1) ?? 0, chain - 2);
-        } else chain++;
-        break;
-      default:
-        complete = !"+-*%&|^!~?:=<.".includes(character);
-        if (!complete || character === "`") chain++;
     }
-    if (chain > LONGEST_CHAIN) break;
+    if (bracketsOf(level) > DEEPEST_BRACKETS) return `its brackets nest more than ${DEEPEST_BRACKETS} deep`;
+    if (chainOf(level) > LONGEST_CHAIN) return `it chains more than ${LONGEST_CHAIN} operators or branches`;
   }
-  return chain > LONGEST_CHAIN ? `it chains more than ${LONGEST_CHAIN} operators or branches` : undefined;
+  return undefined;
+}
+
+function levelAt(outerBrackets: number, outerChain: number): Level {
+  return { outerBrackets, outerChain, heads: 0, headsAtIf: 0, operators: 0, angles: 0 };
+}
+
+function bracketsOf(level: Level): number {
+  return level.outerBrackets + level.angles;
+}
+
+function chainOf(level: Level): number {
+  return level.outerChain + level.heads + level.operators;
+}
+
+function startsStatement(previous: Token, token: Token, onNewLine: boolean): boolean {
+  if (previous === ";" || token === "else") return true;
+  const canStart = token === "word" || token === "literal" || token === "head" || token === "if" || token === "prefix";
+  return canStart && (previous === "close block" || (onNewLine && endsValue(previous)));
 }

@@ -1,14 +1,13 @@
-import { createHash } from "node:crypto";
-import { dirname, join } from "node:path";
+import { existsSync } from "node:fs";
+import { dirname } from "node:path";
 import picomatch from "picomatch";
 import { sameButForSpans } from "../summary/summarize.js";
-import type { Summary } from "../summary/summary.js";
-import { Resolver } from "./resolver.js";
+import { Layout } from "./layout.js";
 import { relativePath } from "./root.js";
 import { isTestFile, type ProjectFile, sameFiles, type Snapshot, type View } from "./snapshot.js";
 import { lineAt, type ParsedTree, readSource, type Source, sourceOf } from "./source.js";
 import { Stamps } from "./stamps.js";
-import { type Listing, walk } from "./walk.js";
+import { SweepBudget } from "./sweep-budget.js";
 
 /** The file being linted, as ESLint holds it. */
 export interface Buffer {
@@ -16,69 +15,66 @@ export interface Buffer {
   readonly path: string;
   readonly text: string;
   readonly tree?: ParsedTree;
+  /** It is a piece of another file, so nothing can import it. */
+  readonly isBlock?: boolean;
 }
 
-/** A project with no more files than this is checked for changes before every lint. */
-const ALWAYS_SWEPT = 64;
-/** Otherwise sweeps between different files are spaced to take at most this share of the time. */
-const SWEEP_SHARE = 1 / 50;
+/** A buffer that differs from the disk, and the project with it in place. */
+interface Edit {
+  readonly path: string;
+  readonly source: Source;
+  readonly snapshot: Snapshot;
+  /** The disk has changed since the snapshot was made. */
+  outdated?: boolean;
+}
 
 /** The files under one folder, kept in step with the disk. */
 export class Project {
   private readonly excluded: (path: string) => boolean;
-  private layout = new Stamps();
+  private readonly budget = new SweepBudget();
   private readonly contents = new Stamps();
   private readonly sources = new Map<string, Source>();
   private readonly nested = new Map<string, Project>();
-  private readonly lintedSinceSweep = new Set<string>();
-  private nextSweep = 0;
-  private listing!: Listing;
-  private resolver!: Resolver;
-  private entries!: ReadonlySet<string>;
+  private layout: Layout;
+  /** Absent until it is needed, and again after a change. */
+  private linked: Map<string, ProjectFile> | undefined;
   private onDisk: Snapshot | undefined;
-  /** The latest buffer that differed from the disk, with the snapshots that it was laid over and that it gave. */
-  private edited: { path: string; source: Source; base: Snapshot; snapshot: Snapshot } | undefined;
+  private edit: Edit | undefined;
 
-  /** `top` is the folder to walk: the root, or a folder under it that the root's walk passes over. */
+  /** `top` is the folder to walk: the root, or a folder that the walk of the `outer` project passes over. */
   constructor(
     readonly root: string,
     private readonly ignore: readonly string[] = [],
     private readonly top: string = root,
+    private readonly outer?: Project,
   ) {
-    const matches = picomatch([...ignore, ...ignore.map((pattern) => join(pattern, "**"))], { dot: true });
-    this.excluded = (path) => ignore.length > 0 && matches(relativePath(root, path));
-    this.list();
+    const globs = ignore.map((glob) => glob.replace(/^\.?\/|\/$/g, "")).filter(Boolean);
+    const matches = picomatch([...globs, ...globs.map((glob) => `${glob}/**`)], { dot: true });
+    this.excluded = (path) => globs.length > 0 && matches(relativePath(root, path));
+    this.layout = this.list();
   }
 
   /** The project as it is on disk now, with `buffer` in place of its file. */
   view(buffer?: Buffer): View {
-    this.sweep(buffer?.path);
-    const inner = buffer && this.projectOf(buffer.path);
+    const known = buffer && this.sources.get(buffer.path);
+    this.budget.spend(buffer?.path, known !== undefined && known.text !== buffer?.text, () => this.sweep());
+    if (!buffer) return this.viewOf(this.saved());
+    const inner = this.projectOf(buffer.path);
     if (inner) return inner.view(buffer);
-    const base = (this.onDisk ??= this.assemble());
-    const saved = buffer && this.sources.get(buffer.path);
-    if (!buffer || (saved?.text === buffer.text && !saved.skipped)) return this.viewOf(base);
 
     const { path, text, tree } = buffer;
-    const last = this.edited?.path === path ? this.edited : undefined;
-    const source = last?.source.text === text ? last.source : sourceOf(path, text, tree);
-    const sameShape = (other: Source): boolean =>
-      other.skipped === source.skipped && (other === source || sameButForSpans(other.summary, source.summary));
-    let snapshot: Snapshot;
-    if (last?.base === base && sameShape(last.source)) snapshot = last.snapshot;
-    else if (saved && sameShape(saved) && base.files.some((file) => file.path === path)) snapshot = base;
-    else snapshot = { root: this.root, files: this.gather(base, path, source) };
-    this.edited = { path, source, base, snapshot };
-    return this.viewOf(snapshot, path, source);
-  }
+    const base = this.saved();
+    const saved = this.linked?.has(path) ? this.load(path) : undefined;
+    if (saved?.text === text && !saved.skipped) return this.viewOf(base);
 
-  /** A value that changes whenever a source or configuration file of the project does. */
-  digest(): string {
-    const stamps = new Stamps();
-    const watch = (path: string): void => stamps.watch(path);
-    const { files } = walk(this.top, this.excluded, (path) => /\.json$|\.gitignore$/.test(path) && watch(path));
-    files.forEach(watch);
-    return createHash("sha256").update(stamps.describe()).digest("hex");
+    const last = this.edit?.path === path ? this.edit : undefined;
+    const source = last?.source.text === text ? last.source : sharing(sourceOf(path, text, tree), last?.source, saved);
+    let snapshot: Snapshot;
+    if (source.summary === saved?.summary) snapshot = base;
+    else if (source.summary === last?.source.summary && !last.outdated) snapshot = last.snapshot;
+    else snapshot = this.overlay(buffer, source, last?.snapshot);
+    this.edit = { path, source, snapshot };
+    return this.viewOf(snapshot, path, source);
   }
 
   private viewOf(snapshot: Snapshot, bufferPath?: string, buffer?: Source): View {
@@ -86,13 +82,13 @@ export class Project {
     return {
       snapshot,
       textOf: (path) => sourceAt(path).text,
-      resolve: (importer, specifier) => this.resolver.resolve(importer, specifier),
+      resolve: (importer, specifier) => this.layout.resolver.resolve(importer, specifier),
       locate(path, tick) {
-        const { text, summary } = sourceAt(path);
-        const start = summary.spans[2 * tick] ?? 0;
+        const { text, spans } = sourceAt(path);
+        const start = spans[2 * tick] ?? 0;
         return {
           start,
-          end: summary.spans[2 * tick + 1] ?? 0,
+          end: spans[2 * tick + 1] ?? 0,
           get line(): number {
             return lineAt(text, start);
           },
@@ -104,36 +100,25 @@ export class Project {
   /** A linted file in a folder that the walk passes over is analysed with the rest of that folder. */
   private projectOf(path: string): Project | undefined {
     for (let folder = dirname(path); folder.length > this.top.length; folder = dirname(folder)) {
-      if (!this.listing.passedOver.has(folder) || this.excluded(folder)) continue;
-      if (!this.nested.has(folder)) this.nested.set(folder, new Project(this.root, this.ignore, folder));
+      if (!this.layout.listing.passedOver.has(folder) || this.excluded(path)) continue;
+      if (!this.nested.has(folder)) this.nested.set(folder, new Project(this.root, this.ignore, folder, this));
       return this.nested.get(folder);
     }
     return undefined;
   }
 
-  private list(): void {
-    this.layout = new Stamps();
-    this.layout.watch(join(this.root, "node_modules"));
-    this.listing = walk(this.top, this.excluded, (path) => this.layout.watch(path));
-    this.resolver = new Resolver([...new Set([this.root, ...this.listing.packages])]);
-    this.entries = new Set(this.resolver.entries());
+  private list(): Layout {
+    return new Layout(this.top, this.outer?.layout.packages ?? [this.root], this.excluded);
   }
 
-  /** Sweeping before every file would be quadratic. A file that comes round again is the sign of a new run. */
-  private sweep(linted: string | undefined): void {
-    const began = performance.now();
-    const again = linted === undefined || this.lintedSinceSweep.has(linted);
-    if (again || began >= this.nextSweep || this.listing.files.length <= ALWAYS_SWEPT) {
-      const moved = this.layout.changed().length > 0;
-      const changed = this.contents.changed();
-      const ended = performance.now();
-      this.nextSweep = ended + (ended - began) / SWEEP_SHARE;
-      if (again) this.lintedSinceSweep.clear();
-      if (moved) this.list();
-      for (const path of changed) this.reload(path);
-      if (this.onDisk && (moved || changed.length > 0)) this.onDisk = this.assemble();
-    }
-    if (linted !== undefined) this.lintedSinceSweep.add(linted);
+  private sweep(): void {
+    const moved = this.layout.isOutOfDate();
+    const changed = this.contents.changed();
+    if (moved) this.layout = this.list();
+    const reshaped = changed.filter((path) => this.sources.get(path)?.summary !== this.reload(path).summary);
+    if (!moved && reshaped.length === 0) return;
+    this.linked = undefined;
+    if (this.edit) this.edit.outdated = true;
   }
 
   private load(path: string): Source {
@@ -143,34 +128,51 @@ export class Project {
   private reload(path: string): Source {
     const old = this.sources.get(path);
     this.contents.watch(path);
-    let source = readSource(path, old);
-    if (old && source !== old && sameButForSpans(old.summary, source.summary)) {
-      old.summary.spans = source.summary.spans;
-      source = { ...source, summary: old.summary };
-    }
+    // A save keeps the summary of the buffer that was saved, and so its graph.
+    const source = sharing(readSource(path, old), old, this.edit?.path === path ? this.edit.source : undefined);
     this.sources.set(path, source);
     return source;
   }
 
-  private assemble(): Snapshot {
-    const files = this.gather();
-    const kept = new Set(files.map((file) => file.path));
-    if (this.edited?.snapshot.files.some((file) => !kept.has(file.path))) this.edited = undefined;
+  /** The snapshot of the disk. It is the same object as before, or as the latest buffer's, if it can be. */
+  private saved(): Snapshot {
+    if (this.linked && this.onDisk) return this.onDisk;
+    const files = this.gather(this.layout.listing.files, (path) => this.link(path, this.load(path)));
+    this.layout.settle();
+    const linked = (this.linked = new Map(files.map((file) => [file.path, file])));
     for (const path of this.sources.keys()) {
-      if (kept.has(path)) continue;
+      if (linked.has(path)) continue;
       this.sources.delete(path);
       this.contents.forget(path);
     }
-    return this.onDisk && sameFiles(this.onDisk.files, files) ? this.onDisk : { root: this.root, files };
+    const same = [this.onDisk, this.edit?.snapshot].find((old) => old && sameFiles(old.files, files));
+    return (this.onDisk = same ?? { root: this.root, files });
   }
 
-  /** The listed files and all that they import. With `base`, its files are reused, apart from the buffer's. */
-  private gather(base?: Snapshot, bufferPath?: string, buffer?: Source): ProjectFile[] {
-    const known = new Map(base?.files.map((file) => [file.path, file]));
-    const paths = new Set(bufferPath === undefined ? this.listing.files : [...this.listing.files, bufferPath]);
+  private overlay(buffer: Buffer, source: Source, previous?: Snapshot): Snapshot {
+    const files = this.gather([buffer.path, ...this.companyOf(buffer, source)], (path) =>
+      path === buffer.path ? this.link(path, source) : (this.linked?.get(path) ?? this.link(path, this.load(path))),
+    );
+    return previous && sameFiles(previous.files, files) ? previous : { root: this.root, files };
+  }
+
+  /**
+   * The files that a buffer is analysed with, besides its imports. A file that is no part of the project gets few,
+   * or linting a thousand ignored files would build the whole graph a thousand times.
+   */
+  private companyOf({ path, isBlock }: Buffer, { summary }: Source): readonly string[] {
+    const { files } = this.layout.listing;
+    if (this.linked?.has(path)) return files;
+    if (isBlock || (summary.sites.length === 0 && summary.reads.length === 0)) return [];
+    return existsSync(path) ? files.filter((file) => dirname(file) === dirname(path)) : files;
+  }
+
+  /** The given files and all that they import. */
+  private gather(given: readonly string[], fileAt: (path: string) => ProjectFile): ProjectFile[] {
+    const paths = new Set(given);
     const files: ProjectFile[] = [];
     for (const path of paths) {
-      const file = path === bufferPath && buffer ? this.link(path, buffer) : (known.get(path) ?? this.link(path));
+      const file = fileAt(path);
       files.push(file);
       for (const target of file.imports.values()) {
         if (target.kind === "file" && !paths.has(target.path) && !this.excluded(target.path)) paths.add(target.path);
@@ -179,20 +181,18 @@ export class Project {
     return files.sort((a, b) => (a.path < b.path ? -1 : 1));
   }
 
-  private link(
-    path: string,
-    { summary, skipped }: { summary: Summary; skipped?: string } = this.load(path),
-  ): ProjectFile {
+  private link(path: string, { summary, skipped }: Source): ProjectFile {
+    const { resolver, entries } = this.layout;
     const name = relativePath(this.root, path);
-    const imports = new Map(summary.specifiers.map((specifier) => [specifier, this.resolver.resolve(path, specifier)]));
-    return {
-      path,
-      name,
-      summary,
-      skipped,
-      imports,
-      isTest: isTestFile(name, summary),
-      isEntry: this.entries.has(path),
-    };
+    const imports = new Map(summary.specifiers.map((specifier) => [specifier, resolver.resolve(path, specifier)]));
+    return { path, name, summary, skipped, imports, isTest: isTestFile(name, summary), isEntry: entries.has(path) };
   }
+}
+
+/** `source`, with the very summary of an earlier version if only positions differ, since graphs are kept by identity. */
+function sharing(source: Source, ...earlier: (Source | undefined)[]): Source {
+  const like = earlier.find(
+    (old) => old && old.skipped === source.skipped && (old === source || sameButForSpans(old.summary, source.summary)),
+  );
+  return like ? { ...source, summary: like.summary } : source;
 }

@@ -1,5 +1,5 @@
 import { isBuiltin } from "node:module";
-import { dirname, join, sep } from "node:path";
+import { dirname, resolve, sep } from "node:path";
 import { type NapiResolveOptions, ResolverFactory } from "oxc-resolver";
 import { isInside, type Manifest, readManifest, relativePath } from "./root.js";
 import { SOURCE_FILE } from "./walk.js";
@@ -12,8 +12,9 @@ const OPTIONS: NapiResolveOptions = {
   extensions: [".ts", ".tsx", ".js", ".jsx", ".mts", ".mjs", ".cts", ".cjs", ".json", ".d.ts"],
   extensionAlias: {
     ".js": [".ts", ".tsx", ".js", ".jsx", ".d.ts"],
-    ".mjs": [".mts", ".mjs"],
-    ".cjs": [".cts", ".cjs"],
+    ".jsx": [".tsx", ".jsx"],
+    ".mjs": [".mts", ".mjs", ".d.mts"],
+    ".cjs": [".cts", ".cjs", ".d.cts"],
   },
   conditionNames: ["source", "node", "import", "require", "default"],
   nodePath: false,
@@ -33,8 +34,14 @@ export class Resolver {
   private readonly manifests = new Map<string, Manifest>();
   private readonly folderOfName = new Map<string, string>();
 
-  /** `packages` are the project's own package folders, outermost first. */
-  constructor(packages: readonly string[]) {
+  /**
+   * `packages` are the project's own package folders, outermost first. `watch` is told of each folder that an answer
+   * depends on.
+   */
+  constructor(
+    packages: readonly string[],
+    private readonly watch: (folder: string) => void,
+  ) {
     for (const folder of packages) {
       const manifest = readManifest(folder) ?? {};
       this.manifests.set(folder, manifest);
@@ -46,10 +53,16 @@ export class Resolver {
 
   resolve(importer: string, specifier: string): Import {
     if (isBuiltin(specifier) || specifier.startsWith("node:") || OWN_NAME.test(specifier)) return PACKAGE;
-    const key = `${dirname(importer)}\0${specifier}`;
+    // Two files in one folder can belong to different tsconfigs, with different `paths`.
+    const key = `${specifier.startsWith(".") ? dirname(importer) : importer}\0${specifier}`;
     let answer = this.answers.get(key);
     if (!answer) this.answers.set(key, (answer = this.find(importer, specifier)));
     return answer;
+  }
+
+  /** How many answers it holds. */
+  get size(): number {
+    return this.answers.size;
   }
 
   /** The source files that the project's packages name as their entry points. */
@@ -61,11 +74,15 @@ export class Resolver {
 
   private find(importer: string, specifier: string): Import {
     const local = specifier.startsWith(".") || specifier.startsWith("/");
+    if (local) this.watch(dirname(resolve(dirname(importer), specifier)));
     const found =
       this.withPaths.resolveFileSync(importer, specifier).path ?? this.plain.sync(dirname(importer), specifier).path;
     if (found?.includes(`${sep}node_modules${sep}`) && !local) return PACKAGE;
-    const path = local ? found : found ? this.preferSource(found) : this.unbuilt(importer, specifier);
+    let path: string | undefined;
+    if (local) path = found ?? this.unbuiltPath(resolve(dirname(importer), specifier));
+    else path = found ? this.preferSource(found) : this.unbuilt(importer, specifier);
     if (path === undefined) return local || /^(#|[@~]\/)/.test(specifier) ? DATA : PACKAGE;
+    this.watch(dirname(path));
     return SOURCE_FILE.test(path) ? { kind: "file", path } : DATA;
   }
 
@@ -76,6 +93,16 @@ export class Resolver {
   private preferSource(path: string): string {
     const folder = this.packageOf(path);
     return (folder !== undefined && this.sourceOf(folder, relativePath(folder, path))) || path;
+  }
+
+  /** A relative import of build output that is not there yet, as in a package's `bin` script. */
+  private unbuiltPath(path: string): string | undefined {
+    const folder = this.packageOf(path);
+    const target = folder === undefined ? "" : relativePath(folder, path);
+    if (folder !== undefined && OUTPUT_FOLDER.test(target)) return this.sourceOf(folder, target);
+    // It may be a folder whose index is yet to come.
+    this.watch(path);
+    return undefined;
   }
 
   /** A workspace package, or an entry of `imports`, that is not linked or not built yet. */
@@ -97,8 +124,8 @@ export class Resolver {
   private sourceOf(folder: string, target: string): string | undefined {
     const plain = target.replace(/\.d\.([cm]?)ts$/, ".$1js");
     const inSource = plain.replace(OUTPUT_FOLDER, "src/").replace(/\.[cm]?js$/, "");
-    const candidates = OUTPUT_FOLDER.test(plain) ? [inSource, plain] : [plain, join("src", plain)];
-    return candidates.flatMap((candidate) => this.plain.sync(folder, join(folder, candidate)).path ?? [])[0];
+    const candidates = OUTPUT_FOLDER.test(plain) ? [inSource, plain] : [plain, `src/${plain}`];
+    return candidates.flatMap((candidate) => this.plain.sync(folder, `./${candidate}`).path ?? [])[0];
   }
 }
 

@@ -1,6 +1,7 @@
-import { existsSync, readFileSync, realpathSync } from "node:fs";
+import { existsSync, realpathSync } from "node:fs";
 import { basename, dirname, isAbsolute, join, relative, sep } from "node:path";
 import picomatch from "picomatch";
+import { textOf } from "./disk.js";
 
 /** The fields of a `package.json` that the analysis reads. */
 export interface Manifest {
@@ -22,7 +23,7 @@ export function readManifest(folder: string): Manifest | undefined {
   const path = join(folder, "package.json");
   if (!existsSync(path)) return undefined;
   try {
-    return { ...(JSON.parse(new TextDecoder().decode(readFileSync(path))) as Manifest) };
+    return { ...(JSON.parse(textOf(path)) as Manifest) };
   } catch {
     return {};
   }
@@ -31,24 +32,33 @@ export function readManifest(folder: string): Manifest | undefined {
 /** The project of a file in `folder`: its workspace root, else its package, else `cwd`. Never above the repository. */
 export function findRoot(folder: string, cwd: string): string {
   let nearest: string | undefined;
+  let typed: string | undefined;
   for (let current = folder; basename(current) !== "node_modules"; current = dirname(current)) {
     const manifest = readManifest(current);
     if (existsSync(join(current, "pnpm-workspace.yaml"))) return current;
     if (manifest && nearest !== undefined && listsWorkspace(manifest, relativePath(current, nearest))) return current;
-    if (manifest) nearest ??= current;
+    if (manifest && onlySetsType(manifest)) typed ??= current;
+    else if (manifest) nearest ??= current;
     if (existsSync(join(current, ".git")))
-      return nearest ?? (isInside(current, cwd) && isInside(cwd, folder) ? cwd : current);
+      return nearest ?? typed ?? (isInside(current, cwd) && isInside(cwd, folder) ? cwd : current);
     if (dirname(current) === current) break;
   }
-  return nearest ?? (isInside(cwd, folder) ? cwd : folder);
+  return nearest ?? typed ?? (isInside(cwd, folder) ? cwd : folder);
+}
+
+/** Such a manifest tells Node how to load one folder of a package, and starts no package of its own. */
+function onlySetsType(manifest: Manifest): boolean {
+  return Object.keys(manifest).join() === "type";
 }
 
 function listsWorkspace({ workspaces }: Manifest, member: string): boolean {
   const patterns = Array.isArray(workspaces) ? workspaces : workspaces?.packages;
-  return (
-    Array.isArray(patterns) &&
-    patterns.some((pattern) => /^[^!]/.test(pattern) && picomatch.isMatch(member, String(pattern).replace(/\/$/, "")))
-  );
+  if (!Array.isArray(patterns)) return false;
+  // A negated pattern is passed over: its package is under the root all the same.
+  const globs = patterns
+    .map((pattern) => String(pattern).replace(/^\.\/|\/$/g, ""))
+    .filter((glob) => /^[^!]/.test(glob));
+  return picomatch.isMatch(member, globs);
 }
 
 /** Whether `path` is `folder` or lies under it. */

@@ -7,12 +7,17 @@ import type { Summary } from "../summary/summary.js";
 import { nestingProblem } from "./nesting.js";
 
 export const LARGEST_FILE = 1024 * 1024;
+/** Comments match too, so that a block inside one does not. */
+const SCRIPT_BLOCK =
+  /<!--[^]*?(?:-->|$)|(<script(?=[\s>])(?:"[^"]*"|'[^']*'|[^<>"'])*(?<!\/)>)([^]*?)(?:<\/script\s*>|$)/g;
 
 /** One version of one file. */
 export interface Source {
   readonly text: string;
   /** That of an empty file, when this one is skipped. */
   readonly summary: Summary;
+  /** The summary may be that of an earlier version, in which the code stood elsewhere. These are current. */
+  readonly spans: readonly number[];
   /** Why the file could not be analysed, as a clause: "it does not parse". */
   readonly skipped?: string;
 }
@@ -40,10 +45,12 @@ export function readSource(path: string, previous?: Source): Source {
 
 /** Summarises `text`, from `tree` when there is one. Never throws for bad text. */
 export function sourceOf(path: string, text: string, tree?: ParsedTree): Source {
-  const parsed = tree && !isComponent(path) ? tree : parse(path, text);
+  // A component's own parser adds the template to its tree. oxlint hands over the script alone.
+  const parsed = tree && !(isComponent(path) && text.includes("</script")) ? tree : parse(path, text);
   if (typeof parsed === "string") return skipped(text, parsed);
   try {
-    return { text, summary: summarize(parsed.program, parsed.comments, text) };
+    const summary = summarize(parsed.program, parsed.comments, text);
+    return { text, summary, spans: summary.spans };
   } catch (error) {
     if (error instanceof RangeError) return skipped(text, "it nests too deeply");
     throw error;
@@ -51,7 +58,7 @@ export function sourceOf(path: string, text: string, tree?: ParsedTree): Source 
 }
 
 function skipped(text: string, reason: string): Source {
-  return { text, skipped: reason, summary: summarize(parseSync("empty.js", "").program, [], "") };
+  return { text, skipped: reason, spans: [], summary: summarize(parseSync("empty.js", "").program, [], "") };
 }
 
 function isComponent(path: string): boolean {
@@ -59,20 +66,21 @@ function isComponent(path: string): boolean {
 }
 
 function parse(path: string, text: string): ParsedTree | string {
-  if (text.includes("\0") && text.includes("\uFFFD")) return "it is binary";
   const code = isComponent(path) ? scriptsOf(text) : text;
-  const problem = nestingProblem(code);
-  if (problem) return problem;
-  const { program, comments, errors } = parseSync(path, code, optionsFor(path, text));
-  // The parser recovers from some errors, and gives an empty program for the rest.
-  const [error] = errors;
-  if (!error || program.body.length > 0) return { program, comments };
-  if (text.includes("\0")) return "it is binary";
-  return `it does not parse (line ${lineAt(text, error.labels[0]?.start ?? 0)}: ${error.message})`;
+  const options = optionsFor(path, text);
+  let problem = nestingProblem(code, options.lang === "jsx" || options.lang === "tsx");
+  if (problem === undefined) {
+    const { program, comments, errors } = parseSync(path, code, options);
+    // The parser recovers from some errors, and gives an empty program for the rest.
+    const [error] = errors;
+    if (!error || program.body.length > 0) return { program, comments };
+    problem = `it does not parse (line ${lineAt(text, error.labels[0]?.start ?? 0)}: ${error.message})`;
+  }
+  return text.includes("\0") ? "it is binary" : problem;
 }
 
 function optionsFor(path: string, text: string): ParserOptions {
-  const extension = isComponent(path) ? (/<script\b[^>]*\blang=["']?(\w+)/.exec(text)?.[1] ?? "js") : extname(path);
+  const extension = isComponent(path) ? languageOf(text) : extname(path);
   const typed = /tsx$/.test(extension) ? "tsx" : /\.d\.[cm]?ts$/.test(path) ? "dts" : "ts";
   return {
     lang: /tsx?$|typescript/.test(extension) ? typed : "jsx",
@@ -81,10 +89,15 @@ function optionsFor(path: string, text: string): ParserOptions {
   };
 }
 
+function languageOf(component: string): string {
+  const tags = [...component.matchAll(SCRIPT_BLOCK)].map(([, tag]) => tag);
+  return /\blang=["']?(tsx?|typescript)\b/.exec(tags.join())?.[1] ?? "js";
+}
+
 /** A component's `<script>` blocks, with all else blanked so that offsets stay. */
 function scriptsOf(text: string): string {
   let code = "";
-  for (const match of text.matchAll(/<!--[^]*?-->|(<script\b(?:"[^"]*"|'[^']*'|[^>"'])*>)([^]*?)<\/script\s*>/g)) {
+  for (const match of text.matchAll(SCRIPT_BLOCK)) {
     const [, tag, body] = match;
     if (tag && !/\btype=["']?[\w/+]*json/.test(tag)) code = `${code.padEnd(match.index + tag.length - 1)};${body}\n`;
   }

@@ -2,21 +2,25 @@ import { statSync } from "node:fs";
 
 /** File times advance in steps, so a second change soon after the first can leave them as they were. */
 const CLOCK_STEP_MS = 30;
+/** The step where a file system keeps whole seconds only. */
+const COARSE_STEP_MS = 2000;
 
 interface Stamp {
-  readonly changed: number;
+  readonly ctimeMs: number;
   readonly size: number;
-  readonly inode: number;
-  /** Taken so soon after a change that an equal stamp proves nothing. */
-  readonly tooFresh: boolean;
+  readonly ino: number;
 }
+
+const MISSING: Stamp = { ctimeMs: -1, size: -1, ino: -1 };
+/** Equal to no stamp. It stands for one taken so soon after a change that it would prove nothing. */
+const TOO_FRESH: Stamp = { ctimeMs: NaN, size: NaN, ino: NaN };
+const MAY_BE_MISSING = { throwIfNoEntry: false };
 
 function stampOf(path: string): Stamp {
   try {
-    const { ctimeMs, size, ino } = statSync(path);
-    return { changed: ctimeMs, size, inode: ino, tooFresh: Math.abs(Date.now() - ctimeMs) < CLOCK_STEP_MS };
+    return statSync(path, MAY_BE_MISSING) ?? MISSING;
   } catch {
-    return { changed: -1, size: -1, inode: -1, tooFresh: false };
+    return MISSING;
   }
 }
 
@@ -26,7 +30,13 @@ export class Stamps {
 
   /** Call it before reading the path, so that a change during the read is seen. */
   watch(path: string): void {
-    this.stamps.set(path, stampOf(path));
+    const { ctimeMs, size, ino } = stampOf(path);
+    const step = ctimeMs % 1000 === 0 ? COARSE_STEP_MS : CLOCK_STEP_MS;
+    this.stamps.set(path, Math.abs(Date.now() - ctimeMs) < step ? TOO_FRESH : { ctimeMs, size, ino });
+  }
+
+  has(path: string): boolean {
+    return this.stamps.has(path);
   }
 
   forget(path: string): void {
@@ -36,14 +46,9 @@ export class Stamps {
   changed(): string[] {
     const paths: string[] = [];
     for (const [path, old] of this.stamps) {
-      const { changed, size, inode } = stampOf(path);
-      if (old.tooFresh || changed !== old.changed || size !== old.size || inode !== old.inode) paths.push(path);
+      const { ctimeMs, size, ino } = stampOf(path);
+      if (ctimeMs !== old.ctimeMs || size !== old.size || ino !== old.ino) paths.push(path);
     }
     return paths;
-  }
-
-  /** Text that differs whenever a stamp does. */
-  describe(): string {
-    return JSON.stringify([...this.stamps].map(([path, { changed, size }]) => [path, changed, size]));
   }
 }

@@ -1,12 +1,13 @@
-import { type Dirent, readdirSync, readFileSync } from "node:fs";
-import { join } from "node:path";
+import { type Dirent, existsSync } from "node:fs";
+import { dirname, join } from "node:path";
 import ignore, { type Ignore } from "ignore";
+import { entriesOf, textOf } from "./disk.js";
 import { realPath, relativePath } from "./root.js";
 
 export const MOST_FILES = 50_000;
 export const SOURCE_FILE = /\.(?:[cm]?[jt]s|[jt]sx|vue|svelte)$/;
 const NOT_WALKED = /\.d\.[cm]?ts$|\.min\.js$/;
-const CONFIGURATION = /^(?:package\.json|[jt]sconfig.*\.json|\.gitignore)$/;
+const TSCONFIG = /^[jt]sconfig.*\.json$/;
 /** Skipped beside a `package.json` only, since `src/build` is source. */
 const BUILD_OUTPUT = new Set(["dist", "build", "out", "coverage"]);
 
@@ -14,6 +15,8 @@ export interface Listing {
   readonly files: string[];
   /** The folders that hold a `package.json`. */
   readonly packages: string[];
+  /** The paths of `tsconfig.json` and its like. */
+  readonly tsconfigs: string[];
   /** The folders passed over as ignored, hidden or built. */
   readonly passedOver: Set<string>;
 }
@@ -28,13 +31,16 @@ interface IgnoreFile {
  * @throws Error when there are more than `MOST_FILES`.
  */
 export function walk(top: string, excluded: (path: string) => boolean, watch: (path: string) => void): Listing {
-  const listing: Listing = { files: [], packages: [], passedOver: new Set() };
-  const pending: [string, readonly IgnoreFile[]][] = [[top, []]];
+  const listing: Listing = { files: [], packages: [], tsconfigs: [], passedOver: new Set() };
+  const pending: [string, readonly IgnoreFile[]][] = [[top, ignoreFilesAbove(top, watch)]];
   for (const [folder, inherited] of pending) {
     watch(folder);
-    const entries = attempt(() => readdirSync(folder, { withFileTypes: true }), []);
+    const entries = entriesOf(folder);
     const has = (name: string): boolean => entries.some((entry) => entry.name === name);
-    for (const { name } of entries) if (CONFIGURATION.test(name)) watch(join(folder, name));
+    for (const { name } of entries) {
+      if (name === "package.json" || name === ".gitignore") watch(join(folder, name));
+      else if (TSCONFIG.test(name)) listing.tsconfigs.push(join(folder, name));
+    }
     const isPackage = has("package.json");
     if (isPackage) listing.packages.push(folder);
     const ignores = has(".gitignore") ? [...inherited, readIgnoreFile(folder)] : inherited;
@@ -62,16 +68,20 @@ function isSource(entry: Dirent): boolean {
   return SOURCE_FILE.test(entry.name) && !NOT_WALKED.test(entry.name);
 }
 
-function attempt<T>(read: () => T, otherwise: T): T {
-  try {
-    return read();
-  } catch {
-    return otherwise;
+/** Those of the repository that `top` is in, unless they ignore `top` itself: then it was asked for in spite of them. */
+function ignoreFilesAbove(top: string, watch: (path: string) => void): IgnoreFile[] {
+  const folders: string[] = [];
+  for (let folder = top; !existsSync(join(folder, ".git")); folders.unshift(folder)) {
+    if (dirname(folder) === folder) return [];
+    folder = dirname(folder);
   }
+  for (const folder of folders) watch(join(folder, ".gitignore"));
+  const ignores = folders.map(readIgnoreFile);
+  return isIgnored(ignores, top, "/") ? [] : ignores;
 }
 
 function readIgnoreFile(folder: string): IgnoreFile {
-  return { folder, rules: ignore().add(attempt(() => readFileSync(join(folder, ".gitignore"), "utf8"), "")) };
+  return { folder, rules: ignore().add(textOf(join(folder, ".gitignore"))) };
 }
 
 /** As in git, the deepest file that has an opinion decides. */

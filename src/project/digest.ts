@@ -1,0 +1,45 @@
+import { createHash } from "node:crypto";
+import { statSync } from "node:fs";
+import { join } from "node:path";
+import { entriesOf, textOf } from "./disk.js";
+import type { View } from "./snapshot.js";
+import { MOST_FILES, SOURCE_FILE } from "./walk.js";
+
+const CONFIGURATION = /^(?:package\.json|[jt]sconfig.*\.json|pnpm-workspace\.yaml|\.gitignore)$/;
+
+/**
+ * A value that changes whenever a finding under the project's root can, or nothing if there are too many files to
+ * tell. The project's own files count by content, so that a fresh checkout keeps it.
+ */
+export function digestOf(view: View): string | undefined {
+  const hash = createHash("sha256");
+  const { root, files } = view.snapshot;
+  for (const { path, skipped, imports } of files) {
+    hash.update(JSON.stringify([path, skipped, [...imports], view.textOf(path)]));
+  }
+  // ESLint can also be asked to lint what the project passes over, such as `dist`.
+  const own = new Set(files.map(({ path }) => path));
+  const folders = [root];
+  let others = 0;
+  for (const folder of folders) {
+    for (const entry of entriesOf(folder)) {
+      const path = join(folder, entry.name);
+      if (entry.isDirectory()) {
+        if (entry.name !== "node_modules" && entry.name !== ".git") folders.push(path);
+      } else if (CONFIGURATION.test(entry.name)) hash.update(JSON.stringify([path, textOf(path)]));
+      else if (SOURCE_FILE.test(entry.name) && !own.has(path)) {
+        hash.update(JSON.stringify([path, changeTime(path)]));
+        if (++others > MOST_FILES) return undefined;
+      }
+    }
+  }
+  return hash.digest("hex");
+}
+
+function changeTime(path: string): number | undefined {
+  try {
+    return statSync(path).ctimeMs;
+  } catch {
+    return undefined;
+  }
+}

@@ -1,0 +1,19 @@
+import { type Dirent, readdirSync, readFileSync } from "node:fs";
+
+/** The text of a configuration file. One that cannot be read counts as empty. */
+export function textOf(path: string): string {
+  try {
+    return new TextDecoder().decode(readFileSync(path));
+  } catch {
+    return "";
+  }
+}
+
+/** What a folder holds. One that cannot be read counts as empty. */
+export function entriesOf(folder: string): Dirent[] {
+  try {
+    return readdirSync(folder, { withFileTypes: true });
+  } catch {
+    return [];
+  }
+}

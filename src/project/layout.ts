@@ -1,0 +1,64 @@
+import { basename, dirname, join, resolve } from "node:path";
+import { textOf } from "./disk.js";
+import { Resolver } from "./resolver.js";
+import { Stamps } from "./stamps.js";
+import { type Listing, walk } from "./walk.js";
+
+/** Every half-typed import leaves an answer in the resolver, which starts afresh after this many. */
+const MOST_STRAY_ANSWERS = 200;
+
+/** Which files lie under a folder and where their imports lead, as the disk stood when it was made. */
+export class Layout {
+  readonly listing: Listing;
+  readonly resolver: Resolver;
+  readonly entries: ReadonlySet<string>;
+  /** The package folders that imports can name. */
+  readonly packages: readonly string[];
+  private readonly stamps = new Stamps();
+  private neededAnswers = Infinity;
+
+  /** `outerPackages` are the package folders that the walk from `top` will not meet. */
+  constructor(top: string, outerPackages: readonly string[], excluded: (path: string) => boolean) {
+    const watch = (path: string): void => this.watch(path);
+    for (const folder of outerPackages) {
+      for (const name of ["package.json", "node_modules"]) watch(join(folder, name));
+    }
+    this.listing = walk(top, excluded, watch);
+    // Generated code can be imported from these. A dot folder is more often a cache that changes all the time.
+    for (const folder of this.listing.passedOver) if (!basename(folder).startsWith(".")) watch(folder);
+    this.watchTsconfigs(top);
+    this.packages = [...new Set([...outerPackages, ...this.listing.packages])];
+    this.resolver = new Resolver(this.packages, watch);
+    this.entries = new Set(this.resolver.entries());
+  }
+
+  /** Notes that the imports of the files on disk have all been resolved. */
+  settle(): void {
+    this.neededAnswers = Math.min(this.neededAnswers, this.resolver.size);
+  }
+
+  isOutOfDate(): boolean {
+    return this.stamps.changed().length > 0 || this.resolver.size > this.neededAnswers + MOST_STRAY_ANSWERS;
+  }
+
+  private watch(path: string): void {
+    if (!this.stamps.has(path)) this.stamps.watch(path);
+  }
+
+  /** Those under `top` and above it, and the files that they extend or refer to, whatever their names. */
+  private watchTsconfigs(top: string): void {
+    const paths = new Set(this.listing.tsconfigs);
+    for (let folder = top; dirname(folder) !== folder; folder = dirname(folder)) {
+      paths.add(join(dirname(folder), "tsconfig.json"));
+    }
+    for (const path of paths) {
+      this.watch(path);
+      const links = textOf(path).match(/"(?:extends|path)"\s*:\s*(?:"[^"]*"|\[[^\]]*\])/g) ?? [];
+      for (const [, target = ""] of links.join().matchAll(/"(\.[^"]*)"/g)) {
+        const named = resolve(dirname(path), target);
+        if (named.endsWith(".json")) paths.add(named);
+        else paths.add(`${named}.json`).add(join(named, "tsconfig.json"));
+      }
+    }
+  }
+}
