@@ -1,8 +1,12 @@
 import { createRequire } from "node:module";
 import type { ESLint, Linter } from "eslint";
 import { cacheDigest } from "../src/lint/cache-digest.js";
+import consistentLockOrder from "./consistent-lock-order.js";
 import noBlockingInAsync from "./no-blocking-in-async.js";
+import noStarvingLoop from "./no-starving-loop.js";
 import noUnlockedWrite from "./no-unlocked-write.js";
+import requireLockRelease from "./require-lock-release.js";
+import requireRuntimeDependency from "./require-runtime-dependency.js";
 
 type PresetName = "recommended" | "server" | "strict";
 
@@ -14,6 +18,10 @@ const { name, version } = createRequire(import.meta.url)("eslint-plugin-interloc
 const rules = {
   "no-blocking-in-async": noBlockingInAsync,
   "no-unlocked-write": noUnlockedWrite,
+  "no-starving-loop": noStarvingLoop,
+  "require-lock-release": requireLockRelease,
+  "consistent-lock-order": consistentLockOrder,
+  "require-runtime-dependency": requireRuntimeDependency,
 };
 
 const configs = {} as Record<PresetName, Linter.Config>;

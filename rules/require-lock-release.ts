@@ -1,0 +1,106 @@
+import type { TSESLint } from "@typescript-eslint/utils";
+import { type Acquisition, acquisitionsIn } from "../src/checks/acquisitions.js";
+import { unawaitedWritesIn } from "../src/checks/unawaited-writes.js";
+import { callName, lockName } from "../src/checks/wording.js";
+import { spotOf } from "../src/graph/model.js";
+import { CallNodes } from "../src/lint/call-nodes.js";
+import { lintedFile } from "../src/lint/linted-file.js";
+import { handleOf, isUnchecked } from "../src/lint/lock-handle.js";
+import { leakOf } from "../src/lint/lock-paths.js";
+import { awaitWrite, releaseInFinally, wrapInFileLock } from "../src/lint/lock-release-edits.js";
+
+const MESSAGES = {
+  never: "The lock that {{call}} takes is never released, so everyone else who wants it waits. {{remedy}}",
+  leaks: "The lock that {{call}} takes is not released {{when}}, so everyone else who wants it waits. {{remedy}}",
+  unchecked:
+    "{{call}} gives `null` when the lock is busy, and this code goes ahead without checking. Test the result, or wait for the lock with `withFileLock`.",
+  unawaited:
+    "{{call}} starts a write that is not awaited, so the lock of {{lock}} {{where}} is released while the write is under way. {{remedy}}",
+  wrap: "Hold the lock with `withFileLock`.",
+  finally: "Release the lock in a `finally` block.",
+  await: "Await the write.",
+};
+
+const WHEN = {
+  return: "at the `return` on line",
+  throw: "at the `throw` on line",
+  failure: "if there is an error on line",
+  end: "on a path to the function's end on line",
+};
+
+const rule: TSESLint.RuleModule<keyof typeof MESSAGES> = {
+  meta: {
+    type: "problem",
+    docs: { description: "Require a lock to be released on every path, and only after its writes have finished" },
+    hasSuggestions: true,
+    schema: [],
+    messages: MESSAGES,
+  },
+  create(context) {
+    const source = context.sourceCode;
+
+    function checkRelease(nodes: CallNodes, acquisition: Acquisition): void {
+      const handle = handleOf(source, nodes, acquisition);
+      if (!handle) return;
+      const { call, row } = acquisition;
+      const loc = lintedFile(context).locOf(spotOf(call));
+      const isOurs = row.family === "interlock" && call.targets.length === 0;
+      const wrap = { messageId: "wrap", fix: () => wrapInFileLock(context, handle) } as const;
+      if (row.neverWaits && isUnchecked(source, handle)) {
+        context.report({ loc, messageId: "unchecked", data: { call: callName(call) }, suggest: isOurs ? [wrap] : [] });
+        return;
+      }
+      const leak = handle.escapes || handle.isDisposed ? undefined : leakOf(source, nodes, handle);
+      const isNever = handle.releases.length === 0;
+      if (!leak || (isNever && isForWholeProcess(acquisition))) return;
+      const waits = isOurs && !row.neverWaits;
+      context.report({
+        loc,
+        messageId: isNever ? "never" : "leaks",
+        data: {
+          call: callName(call),
+          when: `${WHEN[leak.how]} ${leak.node.loc[leak.how === "end" ? "end" : "start"].line}`,
+          remedy: waits ? "Use `withFileLock`, which always releases." : "Release it in a `finally` block.",
+        },
+        suggest: [...(waits ? [wrap] : []), { messageId: "finally", fix: () => releaseInFinally(source, handle, row) }],
+      });
+    }
+
+    return {
+      "Program:exit"(): void {
+        const file = lintedFile(context);
+        const { analysis, module, wording, locOf } = file;
+        if (module.file.isTest) return;
+        const acquisitions = acquisitionsIn(module);
+        const writes = unawaitedWritesIn(analysis, module);
+        if (acquisitions.length + writes.length === 0) return;
+        const nodes = new CallNodes(source, file);
+        for (const acquisition of acquisitions) checkRelease(nodes, acquisition);
+        for (const write of writes) {
+          const { call, start, lock, awaitable } = write;
+          const node = nodes.nodeOf(call);
+          context.report({
+            loc: locOf(spotOf(start)),
+            messageId: "unawaited",
+            data: {
+              call: callName(start),
+              lock: lockName(lock),
+              where: wording.where(lock.call),
+              remedy: awaitable
+                ? "Await it before the release."
+                : "Make it a promise and await that before the release.",
+            },
+            suggest: node ? [{ messageId: "await", fix: () => awaitWrite(source, node, write) }] : [],
+          });
+        }
+      },
+    };
+  },
+};
+
+/** A program's `main` that tries a lock and keeps it is making sure that it is the only copy running. */
+function isForWholeProcess({ call: { fn }, row }: Acquisition): boolean {
+  return row.neverWaits === true && fn.incoming.length === 1 && fn.incoming[0]!.call.fn.id === 0;
+}
+
+export default rule;

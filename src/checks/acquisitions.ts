@@ -1,0 +1,67 @@
+import { apiKey, byApi } from "../catalog/api-name.js";
+import { blockingCalls } from "../catalog/blocking-calls.js";
+import type { LockCall } from "../catalog/lock-libraries.js";
+import { memo } from "../graph/maps.js";
+import { type Call, methodName, type Module } from "../graph/model.js";
+import { definitionOf } from "../graph/syntax.js";
+import { rowOf } from "./held-locks.js";
+
+/** A call that gives its caller a lock to release: a library's, or a helper that only hands on what that gave. */
+export interface Acquisition {
+  readonly call: Call;
+  readonly row: LockCall;
+}
+
+const DEEPEST_HELPER = 3;
+const BLOCKING = byApi(blockingCalls);
+const NEVER_REJECTS = /^(setTimeout|setImmediate|Promise\.(allSettled|resolve))$/;
+const known = new WeakMap<Module, Acquisition[]>();
+
+export function acquisitionsIn(module: Module): readonly Acquisition[] {
+  return memo(known, module, () =>
+    module.calls.flatMap((call) => {
+      const row = acquiredBy(call, 0);
+      // The callback forms of lockfile and proper-lockfile release from another function.
+      return row && !call.edges.some(({ kind }) => kind === "callback") ? [{ call, row }] : [];
+    }),
+  );
+}
+
+function acquiredBy(call: Call, depth: number): LockCall | undefined {
+  const [target, second] = call.targets;
+  if (!target) {
+    const row = rowOf(call);
+    return row?.form === "acquire" ? row : undefined;
+  }
+  const { module, summary } = target.callee;
+  const returns = summary.returns.filter((value) => value.kind !== "cast" || value.value.kind !== "unknown");
+  const value = returns.length === 1 ? definitionOf(module.summary, returns[0]!) : undefined;
+  if (second || depth >= DEEPEST_HELPER || value?.kind !== "result") return undefined;
+  const [returned] = returns;
+  // A helper that does anything else with the handle may release it too.
+  const isOnlyReturned =
+    returned?.kind !== "variable" || module.summary.mentionAt.indexOf(returned.id) === returned.tick;
+  return isOnlyReturned ? acquiredBy(module.calls[value.site]!, depth + 1) : undefined;
+}
+
+/** Whether a call that is not awaited is apt to throw: it runs the project's own code, does I/O or parses. */
+export function mayThrow({ targets, apis, site, fn }: Call): boolean {
+  if (targets.length > 0) return targets.some(({ callee }) => !callee.summary.async && !onlyLogs(callee.calls));
+  if (definitionOf(fn.module.summary, site.callee).kind === "parameter") return true;
+  return apis.some(
+    ({ callee }) => callee.name === "JSON.parse" || (BLOCKING.has(apiKey(callee)) && callee.name !== "existsSync"),
+  );
+}
+
+/** Whether an awaited call can fail. One that ends in `.catch`, or only lets time pass, cannot. */
+export function mayReject(call: Call, depth = 0): boolean {
+  if (methodName(call) === "catch" || call.apis.some(({ callee }) => NEVER_REJECTS.test(callee.name))) return false;
+  const [edge, second] = call.edges;
+  const [only, other] = edge?.to.calls ?? [];
+  return !only || other !== undefined || second !== undefined || depth >= 2 || mayReject(only, depth + 1);
+}
+
+function onlyLogs(calls: readonly Call[]): boolean {
+  const isHarmless = ({ apis }: Call): boolean => apis.some(({ callee }) => /^(console|Date|Math)\b/.test(callee.name));
+  return calls.every(isHarmless);
+}

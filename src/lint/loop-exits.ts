@@ -1,0 +1,102 @@
+import type { LoopExits } from "../checks/starvation.js";
+import type { Extent, Region } from "../summary/summary.js";
+import type { Source } from "./fixes/layout.js";
+import { ancestors, contains, descendants, is, isFunction, keyOf, type Node, type NodeOf } from "./fixes/nodes.js";
+import type { LintedFile } from "./linted-file.js";
+
+export type Loop = NodeOf<"WhileStatement" | "DoWhileStatement" | "ForStatement">;
+export type AnyLoop = Loop | NodeOf<"ForInStatement" | "ForOfStatement">;
+
+/** The conditions on which a loop ends, as ticks of `region`, which is the loop in the file's summary. */
+export function exitsOf(source: Source, { view, module }: LintedFile, loop: Loop, region: Region): LoopExits {
+  const nodes = descendants(source, loop, (node) => !isFunction(node));
+  if (nodes.some((node) => isBeyondSummary(source, node))) return "unknown";
+  const jumps = nodes.filter((node) => jumpOf(node, loop) !== undefined);
+  const isEndless = !loop.test || (is(loop.test, "Literal") && Boolean(loop.test.value)) || isNotZero(loop.test);
+  const leaving = jumps.filter((jump) => jumpOf(jump, loop) === "leaves");
+  if (isEndless && leaving.length === 0) return isCaught(loop) ? "unknown" : "none";
+
+  // A `continue` matters only where it can skip a way out.
+  const guards = jumps.slice(0, jumps.indexOf(leaving.at(-1)!) + 1).map((jump) => guardsOf(jump, loop));
+  if (guards[0]?.length === 0) return "unknown";
+  const conditions = [...(loop.test ? [loop.test] : []), ...guards.flat()];
+  const extents: Extent[] = [];
+  for (let tick = region.from + 1; tick <= region.to; tick++) {
+    const { start, end } = view.locate(module.file.path, tick);
+    if (!conditions.some((condition) => contains(condition, { range: [start, end] }))) continue;
+    const last = extents.at(-1);
+    if (last?.to === tick - 1) last.to = tick;
+    else extents.push({ from: tick, to: tick });
+  }
+  return { extents, untilFound: endsOnFind(loop, isEndless, jumps) };
+}
+
+/** `while (!job) …`, or an endless loop whose only jump is `if (job) return`. */
+function endsOnFind({ test }: Loop, isEndless: boolean, [jump, second]: readonly Node[]): boolean {
+  if (!isEndless)
+    return !jump && is(test, "UnaryExpression") && test.operator === "!" && is(test.argument, "Identifier");
+  const arm = is(jump?.parent, "BlockStatement") ? jump.parent : jump;
+  const choice = arm?.parent;
+  return !second && is(choice, "IfStatement") && choice.consequent === arm && is(choice.test, "Identifier");
+}
+
+/** Whether a statement ends the loop, or only this round of it. */
+export function jumpOf(node: Node, loop: Node): "leaves" | "repeats" | undefined {
+  if (is(node, "ReturnStatement", "ThrowStatement")) return "leaves";
+  if (is(node, "CallExpression"))
+    return is(node.callee, "MemberExpression") && keyOf(node.callee) === "exit" ? "leaves" : undefined;
+  if (!is(node, "BreakStatement", "ContinueStatement")) return undefined;
+  const target = targetOf(node);
+  if (target === loop) return is(node, "BreakStatement") ? "leaves" : "repeats";
+  return target && contains(loop, target) ? undefined : "leaves";
+}
+
+/** The loop, `switch` or labelled statement that a `break` or `continue` refers to. */
+export function targetOf(jump: NodeOf<"BreakStatement" | "ContinueStatement">): Node | undefined {
+  const { label } = jump;
+  const target = ancestors(jump).find((node) =>
+    label
+      ? is(node, "LabeledStatement") && node.label.name === label.name
+      : isLoop(node) || (is(node, "SwitchStatement") && is(jump, "BreakStatement")),
+  );
+  return is(target, "LabeledStatement") ? target.body : target;
+}
+
+export function isLoop(node: Node): node is AnyLoop {
+  return is(node, "WhileStatement", "DoWhileStatement", "ForStatement", "ForInStatement", "ForOfStatement");
+}
+
+/** The code that decides whether a jump is reached. In a `try`, that is whatever may throw. */
+function guardsOf(jump: Node, loop: Loop): Node[] {
+  const around = ancestors(jump);
+  return around.slice(0, around.indexOf(loop)).flatMap((node): Node[] => {
+    if (is(node, "IfStatement", "ConditionalExpression")) return [node.test];
+    if (is(node, "LogicalExpression")) return [node.left];
+    if (is(node, "TryStatement")) return node.handler ? [node.block] : [];
+    return is(node, "SwitchStatement") || isLoop(node) ? [node] : [];
+  });
+}
+
+/** Ways to give way, or to make progress, that a summary does not record. */
+function isBeyondSummary(source: Source, node: Node): boolean {
+  if (is(node, "VariableDeclaration")) return node.kind === "await using";
+  if (is(node, "ForOfStatement")) return node.await;
+  if (is(node, "YieldExpression")) return true;
+  const target = is(node, "AssignmentExpression") ? node.left : is(node, "UpdateExpression") ? node.argument : null;
+  if (!is(target, "Identifier")) return false;
+  return !source.getScope(node).references.find(({ identifier }) => identifier === target)?.resolved?.defs.length;
+}
+
+/** Minifiers write `true` as `!0`. */
+function isNotZero(test: Node): boolean {
+  return is(test, "UnaryExpression") && test.operator === "!" && is(test.argument, "Literal") && !test.argument.value;
+}
+
+/** A loop in a `try` may be meant to end by an exception. */
+function isCaught(loop: Loop): boolean {
+  for (const node of ancestors(loop)) {
+    if (isFunction(node)) return false;
+    if (is(node, "TryStatement") && node.handler && contains(node.block, loop)) return true;
+  }
+  return false;
+}
