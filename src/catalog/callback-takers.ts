@@ -99,6 +99,13 @@ export const HANDLER_DECORATORS = set(
   `Get Post Put Patch Delete Head Options All Sse SubscribeMessage MessagePattern EventPattern OnEvent Cron Interval
    Process Query Mutation ResolveField Subscription GrpcMethod httpGet httpPost httpPut httpPatch httpDelete`,
 );
+/** The methods that a framework calls on each request, by the decorator on their class. */
+export const HANDLER_METHODS: ReadonlyMap<string, ReadonlySet<string>> = new Map([
+  ["Catch", set("catch")],
+  ["Injectable", set("canActivate intercept transform")],
+  ["WebSocketGateway", set("handleConnection handleDisconnect")],
+  ["Processor", set("process")],
+]);
 /** Exports that file-based routers call. */
 export const HANDLER_EXPORTS = set("GET POST PUT PATCH DELETE HEAD OPTIONS");
 /** The first parameter of an error-first callback. */

@@ -46,9 +46,11 @@ export class Analysis {
     const options = { acrossProcesses, sharedFiles, privateFiles };
     return memo(this.allRaces, JSON.stringify([options, locks]), () => {
       // Each check has an evaluator of its own: where one gives up on a cycle depends on what it was asked first.
-      const terms = new Terms(this.graph);
-      const uses = new FileUses(this.graph, this.reach, terms, new HeldLocks(this.graph, terms, locks));
-      return new Races(this.graph, uses, options);
+      const findUses = (): FileUses => {
+        const terms = new Terms(this.graph);
+        return new FileUses(this.graph, this.reach, terms, new HeldLocks(this.graph, terms, locks));
+      };
+      return new Races(this.graph, findUses, options);
     });
   }
 }

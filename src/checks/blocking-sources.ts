@@ -1,6 +1,6 @@
 import { isBuiltin } from "node:module";
 import { apiKey, apiLabel, type ApiName, byApi } from "../catalog/api-name.js";
-import { type BlockingCall, blockingCalls, clockCalls, type Cost } from "../catalog/blocking-calls.js";
+import { type BlockingCall, blockingCalls, clockCalls, type Cost, COST_RANK } from "../catalog/blocking-calls.js";
 import { ITERATING_METHODS, PROMISE_METHODS } from "../catalog/callback-takers.js";
 import type { Graph } from "../graph/graph.js";
 import { type Call, type Fn, methodName, type Module, receiverOf, type Spot, spotOf } from "../graph/model.js";
@@ -36,7 +36,7 @@ const BUILT_IN_METHODS: ReadonlySet<string | undefined> = new Set(
   ),
 );
 
-/** Every blocking call and clock spin of the project, the certain ones first. */
+/** Every blocking call and clock spin of the project, the dearest first and the doubtful last. */
 export function findBlockingSources(graph: Graph, options: SourceOptions): BlockingSource[] {
   const allowed = graph.matcher(options.allow);
   const listed = options.blocking.map((entry) => ({ matches: graph.matcher([entry]), cost: entry.cost ?? "stall" }));
@@ -50,7 +50,8 @@ export function findBlockingSources(graph: Graph, options: SourceOptions): Block
     if (source) sources.push(source);
     else if (options.unknownCalls === "report" && isUnknown(call)) unknown.push(described(call, "unknown", "stall"));
   }
-  return [...sources, ...graph.modules.flatMap(findSpins), ...unknown];
+  const certain = [...sources, ...graph.modules.flatMap(findSpins)];
+  return [...certain.sort((a, b) => COST_RANK[b.cost] - COST_RANK[a.cost]), ...unknown];
 }
 
 function described(call: Call, kind: BlockingSource["kind"], cost: Cost): BlockingSource {
@@ -127,9 +128,10 @@ function findSpins(module: Module): BlockingSource[] {
 
 function isSpin(module: Module, loop: Region, exits: readonly Extent[]): boolean {
   const { summary } = module;
-  const calls = module.functions[loop.fn]!.calls.filter(({ site }) => within(site.to, loop));
+  const fn = module.functions[loop.fn]!;
+  const calls = fn.calls.filter(({ site }) => within(site.to, loop));
   const clocks = calls.filter((call) => readsClock(call));
-  if (clocks.length === 0 || summary.awaits.some(({ tick }) => within(tick, loop))) return false;
+  if (clocks.length === 0 || fn.awaits.some(({ tick }) => within(tick, loop))) return false;
   if (!calls.every((call) => clocks.includes(call) || isArithmetic(call))) return false;
   const hasClock = (extent: Extent): boolean => clocks.some(({ site }) => within(site.to, extent));
   return exits.some(

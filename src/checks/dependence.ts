@@ -6,13 +6,14 @@ import { descend, type Step } from "./trail.js";
 /** Data that has come up through more helpers than this is taken to be of no concern to a write. */
 const DEEPEST_READ = 8;
 
+const slotsByFunction = new WeakMap<Fn, Set<string | undefined>>();
 const taints = new WeakMap<Step, Taint | undefined>();
 
 /**
  * Whether what a write stores may be made from what an earlier read gave. If not, as when a cache is filled or a file
- * is rewritten only when it differs, there is no update to lose.
+ * is rewritten only when it differs, there is no update to lose. `readsItself` tells a helper that reads the file afresh.
  */
-export function dependsOn(write: Step, read: Step): boolean {
+export function dependsOn(write: Step, read: Step, readsItself: (step: Step) => boolean): boolean {
   const taint = taintOf(read);
   if (!taint) return false;
   const { operation } = write.access;
@@ -27,7 +28,9 @@ export function dependsOn(write: Step, read: Step): boolean {
   // In `read().then(save)` the writer is handed the data without its being named.
   if (write.edge?.kind === "callback" && write.anchor === write.call && taint.reaches(write.call.site)) return true;
   // In `load(); save()` the data goes through state that the helpers keep.
-  const helpers = descend(write).flatMap(({ anchor }) => (anchor === write.anchor ? [] : [anchor.fn]));
+  const below = descend(write).filter(({ anchor }) => anchor !== write.anchor);
+  if (taint.slots.size === 0 || below.length > DEEPEST_READ || below.some(readsItself)) return false;
+  const helpers = below.map(({ anchor }) => anchor.fn);
   return helpers.some(
     (fn) =>
       usesAny(fn, taint.slots) ||
@@ -47,7 +50,11 @@ function taintOf(step: Step, depth = 0): Taint | undefined {
   });
 }
 
-function usesAny({ module, summary }: Fn, slots: ReadonlySet<string>): boolean {
-  for (let tick = summary.from; tick <= summary.to; tick++) if (slots.has(slotAt(module, tick) ?? "")) return true;
-  return false;
+function usesAny(fn: Fn, slots: ReadonlySet<string>): boolean {
+  const used = memo(slotsByFunction, fn, () => {
+    const found = new Set<string | undefined>();
+    for (let tick = fn.summary.from; tick <= fn.summary.to; tick++) found.add(slotAt(fn.module, tick));
+    return found;
+  });
+  return [...slots].some((slot) => used.has(slot));
 }

@@ -36,6 +36,8 @@ interface Mark {
 
 /** A check for absence decides a write only from within a few helpers. */
 const DEEPEST_CHECK = 2;
+/** How many steps on each side a step is compared with, which keeps a very long function linear. */
+const NEAREST = 32;
 
 /** Every use of every file. */
 export class FileUses {
@@ -43,6 +45,7 @@ export class FileUses {
   readonly all: FileUse[] = [];
   private readonly byFile = new Map<string, FileUse[]>();
   private readonly steps = new Map<Fn, Map<string, Step[]>>();
+  private readonly sorted = new Map<readonly Step[], Step[]>();
   private readonly meetingsByRead = new Map<Call, Meeting[]>();
   private readonly meetings = new Map<Call, Map<string, Meeting | undefined>>();
   private readonly meetingIds = new Map<Meeting | undefined, number>();
@@ -109,7 +112,16 @@ export class FileUses {
 
   /** The steps on the same file in the same function as `step`. */
   beside(step: Step): readonly Step[] {
-    return this.steps.get(step.call.fn)?.get(step.file.key) ?? [];
+    const steps = this.steps.get(step.call.fn)?.get(step.file.key) ?? [];
+    if (steps.length <= 2 * NEAREST) return steps;
+    const sorted = memo(this.sorted, steps, () => steps.toSorted((a, b) => a.call.site.to - b.call.site.to));
+    let [low, high] = [0, sorted.length];
+    while (low < high) {
+      const middle = (low + high) >> 1;
+      if (sorted[middle]!.call.site.to < step.call.site.to) low = middle + 1;
+      else high = middle;
+    }
+    return sorted.slice(Math.max(0, low - NEAREST), low + NEAREST);
   }
 
   private mark(step: Step, below: Mark | undefined): Mark {
@@ -137,7 +149,7 @@ export class FileUses {
     if (access.effect === "update") return undefined;
     const known = memo(this.meetings, anchor, () => new Map<string, Meeting | undefined>());
     return memo(known, `${call.fn.index}:${access.call.fn.index}.${access.call.site.to}:${file.key}`, () => {
-      const meeting = meetingOf(step, this.beside(step));
+      const meeting = meetingOf(step, (any) => this.beside(any));
       if (meeting) append(this.meetingsByRead, meeting.first.call, meeting);
       return meeting;
     });
@@ -148,11 +160,7 @@ export class FileUses {
   }
 
   private keyOf({ meeting, spanning, parallel }: Mark): string {
-    return [
-      memo(this.meetingIds, meeting, () => this.meetingIds.size),
-      parallel !== undefined,
-      variantOf(spanning),
-    ].join();
+    return `${meeting ? memo(this.meetingIds, meeting, () => this.meetingIds.size) : ""}${parallel ? "+" : "-"}${variantOf(spanning)}`;
   }
 
   private add(top: Step<Mark>, isEntry: boolean): void {

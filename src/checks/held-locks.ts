@@ -9,7 +9,16 @@ import {
 import type { Graph } from "../graph/graph.js";
 import { guardAround } from "../graph/guards.js";
 import { memo } from "../graph/maps.js";
-import { type Call, type Edge, type Fn, methodName, type Passing, receiverOf, regionsAround } from "../graph/model.js";
+import {
+  type Call,
+  callsWithin,
+  type Edge,
+  type Fn,
+  methodName,
+  type Passing,
+  receiverOf,
+  regionsAround,
+} from "../graph/model.js";
 import { definitionOf, isTrue, propertyOf, spell } from "../graph/syntax.js";
 import { type Expr, within } from "../summary/summary.js";
 import { accessOf, termOf } from "./file-accesses.js";
@@ -146,15 +155,15 @@ export class HeldLocks {
 
   /** The last call in the function, or in its closures, that gives the lock back. */
   private releaseOf(acquire: Call, lock: Lock): Call | undefined {
-    const { module, summary } = acquire.fn;
+    const { module } = acquire.fn;
     const handle = module.calls.indexOf(acquire);
     const isHandle = (expr: Expr | undefined): boolean => {
       const values =
         expr?.kind === "variable" ? module.summary.variables[expr.id]!.assignments.map(({ value }) => value) : [];
       return values.some((value) => value.kind === "result" && value.site === handle);
     };
-    const releases = module.calls.filter((call) => {
-      if (call.site.to <= acquire.site.to || !within(call.site.to, summary)) return false;
+    const releases = callsWithin(acquire.fn).filter((call) => {
+      if (call.site.to <= acquire.site.to) return false;
       const releaseLike = RELEASE_LIKE_NAME.test(methodName(call) ?? "");
       const sameObject = (): boolean => {
         const [a, b] = [receiverOf(call), receiverOf(acquire)].map((object) => object && spell(module.summary, object));

@@ -1,6 +1,15 @@
 import { ACQUIRE_LIKE_NAME } from "../catalog/lock-libraries.js";
 import { lastingSlot, testedSlot, writesTo } from "../graph/guards.js";
-import { type Call, encloses, type Fn, functionAt, methodName, receiverOf, regionsAround } from "../graph/model.js";
+import {
+  type Call,
+  encloses,
+  type Fn,
+  functionAt,
+  functionsWithin,
+  methodName,
+  receiverOf,
+  regionsAround,
+} from "../graph/model.js";
 import { definitionOf } from "../graph/syntax.js";
 import { type Expr, within } from "../summary/summary.js";
 import type { Hold, Lock } from "./lock.js";
@@ -51,7 +60,7 @@ function isRunBy(fn: Fn, tick: number): boolean {
 export function slotHolds(fn: Fn): Hold[] {
   const { summary } = fn.module;
   const [call] = fn.calls;
-  const awaits = summary.awaits.filter(({ tick }) => within(tick, fn.summary) && functionAt(fn.module, tick) === fn);
+  const { awaits } = fn;
   const promises = fn.calls.some(({ apis }) => apis.some(({ callee }) => callee.name === "Promise"));
   if (!call || (awaits.length === 0 && !promises)) return [];
   // Only a function that hands back a release function, or says that it acquires, returns still holding the lock.
@@ -70,8 +79,8 @@ export function slotHolds(fn: Fn): Hold[] {
     const lock = promiseTailAt(other);
     if (lock) holds.push({ lock, from: other.site.to, to: Infinity, leaks });
   }
-  for (const region of summary.regions) {
-    if (region.fn !== fn.id && !(leaks && within(region.from, fn.summary))) continue;
+  for (const region of leaks ? functionsWithin(fn).flatMap(({ regions }) => regions) : fn.regions) {
+    if (region.facts.length === 0) continue;
     const waits = leaks || awaits.some(({ tick }) => within(tick, region));
     for (const { subject, truthy } of waits ? region.facts : []) {
       const slot = truthy || leaks ? testedSlot(fn, subject, region.from) : undefined;

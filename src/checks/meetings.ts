@@ -15,11 +15,15 @@ export interface Meeting {
 /** A helper named like this answers the opposite of "does it exist". */
 const NEGATIVE_NAME = /missing|absent|[nN]ot[A-Z]|free|available|need/i;
 
-/** The meeting that a write ends, given the other steps on the same file in the same function. */
-export function meetingOf(write: Step, others: readonly Step[]): Meeting | undefined {
+/** The meeting that a write ends. `beside` gives the other steps on the same file in the same function. */
+export function meetingOf(write: Step, beside: (step: Step) => readonly Step[]): Meeting | undefined {
   const { fn } = write.call;
-  const earlier = others.filter((other) => precedes(other, write)).sort((a, b) => b.call.site.to - a.call.site.to);
-  const read = earlier.find((step) => step.access.effect === "read" && dependsOn(write, step));
+  const readsItself = (step: Step): boolean =>
+    beside(step).some((other) => other.access.effect === "read" && precedes(other, step));
+  const earlier = beside(write)
+    .filter((other) => precedes(other, write))
+    .sort((a, b) => b.call.site.to - a.call.site.to);
+  const read = earlier.find((step) => step.access.effect === "read" && dependsOn(write, step, readsItself));
   if (read) return { kind: "lost-update", fn, first: read, write };
   // A rename has no exclusive flag to take.
   const moves =

@@ -1,6 +1,7 @@
-import { type Call, type Fn, regionsAround } from "../graph/model.js";
+import { memo } from "../graph/maps.js";
+import { type Call, type Fn, type Module, regionsAround } from "../graph/model.js";
 import { definitionOf } from "../graph/syntax.js";
-import { within } from "../summary/summary.js";
+import { type Expr, within } from "../summary/summary.js";
 import { excludes } from "./meetings.js";
 import { hasTrait } from "./term.js";
 import type { Step } from "./trail.js";
@@ -19,20 +20,27 @@ export function overlapAt(entry: Fn): Overlap | undefined {
   return { kind: "exported", fn: entry };
 }
 
+const unusedByModule = new WeakMap<Module, Set<number>>();
+
 /** A function that is declared, but neither exported nor mentioned. */
-function isUnused({ id, module: { summary } }: Fn): boolean {
-  const variable = summary.variables.findIndex(({ assignments }) =>
-    assignments.some(({ value }) => value.kind === "function" && value.id === id),
-  );
-  const isIt = (value: { kind: string; id?: number }): boolean =>
-    (value.kind === "variable" && value.id === variable) || (value.kind === "function" && value.id === id);
-  return (
-    variable >= 0 &&
-    !summary.mentionAt.includes(variable) &&
-    !summary.moduleValues.some(isIt) &&
-    !summary.stores.some(({ value }) => isIt(value)) &&
-    !summary.shapes.some(({ properties }) => properties.some(([, value]) => isIt(value)))
-  );
+function isUnused({ id, module }: Fn): boolean {
+  const unused = memo(unusedByModule, module, () => {
+    const { variables, mentionAt, moduleValues, stores, shapes } = module.summary;
+    const kept = [
+      ...moduleValues,
+      ...stores.map(({ value }) => value),
+      ...shapes.flatMap(({ properties }) => properties.map(([, value]) => value)),
+    ];
+    const idsOf = (kind: "variable" | "function", exprs: readonly Expr[]): number[] =>
+      exprs.flatMap((expr) => (expr.kind === kind ? [expr.id] : []));
+    const mentioned = new Set([...mentionAt, ...idsOf("variable", kept)]);
+    const held = new Set(idsOf("function", kept));
+    const declared = variables.flatMap(({ assignments }, variable) =>
+      mentioned.has(variable) ? [] : assignments.map(({ value }) => value),
+    );
+    return new Set(idsOf("function", declared).filter((fn) => !held.has(fn)));
+  });
+  return unused.has(id);
 }
 
 /** Whether the step's own call sets several runs going. `others` are the steps on the same file in its function. */
@@ -40,10 +48,7 @@ export function overlapIn(step: Step, others: readonly Step[]): Overlap | undefi
   const { call, edge } = step;
   if (!step.suspends || hasTrait(step.file, "item")) return undefined;
   const { summary } = call.fn.module;
-  const awaitsIn = (from: number, to: number): boolean =>
-    summary.awaits.some(
-      ({ tick }) => tick >= from && tick <= to && summary.regions[summary.regionAt[tick]!]?.fn === call.fn.id,
-    );
+  const awaitsIn = (from: number, to: number): boolean => call.fn.awaits.some(({ tick }) => tick >= from && tick <= to);
   const loop = regionsAround(summary, call.site.to).find(({ kind }) => kind === "loop");
   const chained = call.site.callee.kind === "member" && /^(then|reduce)$/.test(call.site.callee.name);
   const repeats = !chained && (edge?.iterates === true || (loop !== undefined && !awaitsIn(loop.from, loop.to)));

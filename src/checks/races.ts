@@ -2,13 +2,13 @@ import picomatch from "picomatch";
 import type { Graph } from "../graph/graph.js";
 import { append, memo } from "../graph/maps.js";
 import type { Call, Module } from "../graph/model.js";
-import { isWrite } from "./file-accesses.js";
+import { accessOf, isWrite } from "./file-accesses.js";
 import type { FileUse, FileUses } from "./file-uses.js";
 import { ANY_OBJECT } from "./frames.js";
 import type { Lock } from "./lock.js";
 import type { Meeting } from "./meetings.js";
 import { contains, hasTrait, isCallersChoice, render, type Term } from "./term.js";
-import { descend, lockKey } from "./trail.js";
+import { descend, lockKey, variantOf } from "./trail.js";
 
 export interface RaceOptions {
   readonly acrossProcesses: boolean;
@@ -26,28 +26,45 @@ export type RaceFinding = { readonly call: Call; readonly use: FileUse } & (
   | { readonly kind: "shared-file" }
 );
 
+/** Past this many files, a whole project is being linted, and looking ahead from each file would be quadratic. */
+const MOST_QUICK_LOOKS = 8;
+
 /** Decides which uses of files are races. Each call gets the first kind of finding that applies to it. */
 export class Races {
   private readonly byCall = new Map<Call, RaceFinding>();
   private readonly byModule = new Map<Module, RaceFinding[]>();
   private readonly reported = new Set<Meeting | undefined>();
-  private readonly writtenUnder = new Map<string, Term[]>();
+  private readonly writtenUnder = new Map<string, Set<string>>();
   private readonly imports = new Map<Module, Set<Module>>();
+  private readonly samples = new Map<readonly FileUse[], FileUse[]>();
+  private readonly lockedCalls = new Map<Lock, Set<Call>>();
+  private quickLooks = 0;
+  private known: FileUses | undefined;
   private readonly isShared: (file: Term) => boolean;
   private readonly isListedPrivate: (file: Term) => boolean;
 
   constructor(
     private readonly graph: Graph,
-    readonly uses: FileUses,
+    private readonly findUses: () => FileUses,
     private readonly options: RaceOptions,
   ) {
     this.isShared = fileMatcher(options.sharedFiles);
     this.isListedPrivate = fileMatcher(options.privateFiles);
+  }
+
+  get uses(): FileUses {
+    if (!this.known) this.check((this.known = this.findUses()));
+    return this.known;
+  }
+
+  private check(uses: FileUses): void {
     const changes = uses.all.filter(
       (use) => (isWrite(use.access) || use.access.effect === "append") && !this.isPrivate(use),
     );
     const writes = changes.filter((use) => isWrite(use.access));
-    for (const { locks, file } of writes) for (const lock of locks) append(this.writtenUnder, lockKey(lock), file);
+    for (const { locks, file } of writes)
+      for (const lock of locks)
+        memo(this.writtenUnder, lockKey(lock), () => new Set<string>()).add(render(file, () => ""));
     for (const kind of ["lost-update", "create-race"]) {
       for (const use of writes) if (use.meeting?.kind === kind) this.checkMeeting(use, use.meeting);
     }
@@ -61,12 +78,15 @@ export class Races {
   }
 
   findingsIn(module: Module): readonly RaceFinding[] {
+    // Most files lead to no write, and for them the project's file uses are not worked out at all.
+    if (!this.known && this.quickLooks++ < MOST_QUICK_LOOKS && !leadsToWrite(module)) return [];
+    void this.uses;
     return this.byModule.get(module) ?? [];
   }
 
   /** The finding that stands on a call. */
   findingAt(call: Call): RaceFinding | undefined {
-    return this.byCall.get(call);
+    return this.findingsIn(call.fn.module).length > 0 ? this.byCall.get(call) : undefined;
   }
 
   private report(finding: RaceFinding): void {
@@ -105,19 +125,42 @@ export class Races {
     else this.report({ kind: meeting.kind, call, use, meeting });
   }
 
+  /** One of each sort among the uses of the same file, so that a file with many users is not quadratic. */
+  private rivalsOf(use: FileUse): FileUse[] {
+    const sharing = this.uses.sharing(use);
+    const sortOf = ({ access, locks, overlap, meeting, top }: FileUse): string =>
+      [
+        access.effect,
+        access.operation.sync,
+        variantOf(locks),
+        overlap ? "" : top.call.fn.module.index,
+        !meeting,
+        this.reported.has(meeting),
+      ].join();
+    return memo(this.samples, sharing, () => [
+      ...new Map(sharing.toReversed().map((other) => [sortOf(other), other])).values(),
+    ]);
+  }
+
   private checkLocks(use: FileUse): void {
     const mine = this.exclusive(use, use.locks);
-    const sharing = this.uses.sharing(use);
-    for (const other of sharing) {
+    for (const other of this.rivalsOf(use)) {
       const lock = this.counted(other, other.locks).find((held) => this.guards(held, other));
       if (!lock || (other === use && !lock.shared)) continue;
       const interleaves =
         use.overlap !== undefined && !(use.access.operation.sync && other.access.operation.sync && !other.meeting);
       if (!interleaves && !lock.acrossProcesses) continue;
+      // A lock in some far caller may well be what the unknown callers of an export take too.
+      const isNear = isOn(lock, other) || descend(use.top).some(({ call }) => call.fn.module === lock.call.fn.module);
+      if (use.overlap?.kind === "exported" && !isNear && !other.meeting) continue;
       if (mine.some((held) => other.locks.some((theirs) => mayBeSame(held, theirs)))) continue;
       // The finding stands on the first call that the properly locked uses do not also go through.
-      const proper = sharing.filter((any) => any.locks.some((held) => !held.shared && mayBeSame(held, lock)));
-      const common = new Set(proper.flatMap(({ top }) => descend(top).map(({ call }) => call)));
+      const common = memo(this.lockedCalls, lock, () => {
+        const proper = this.uses
+          .sharing(use)
+          .filter((any) => any.locks.some((held) => !held.shared && mayBeSame(held, lock)));
+        return new Set(proper.flatMap(({ top }) => descend(top).map(({ call }) => call)));
+      });
       const own = descend(use.top).findLast(({ call, file }) => !common.has(call) && !isCallersChoice(file)) ?? use.top;
       return this.report({ kind: "mismatched-lock", call: own.anchor, use, other, lock });
     }
@@ -136,9 +179,9 @@ export class Races {
       return true;
     // A temporary or backup file has the name of its file in its own.
     const name = render(use.file, () => "");
-    const related = (file: Term): boolean =>
-      [render(file, () => "")].every((other) => other.includes(name) || name.includes(other));
-    return (this.writtenUnder.get(lockKey(lock)) ?? []).every(related);
+    return [...(this.writtenUnder.get(lockKey(lock)) ?? [])].every(
+      (other) => other.includes(name) || name.includes(other),
+    );
   }
 
   private checkOverlap(use: FileUse): void {
@@ -157,7 +200,7 @@ export class Races {
     const alone = mine.length > 0 || willBeLocked(use) || access.operation.sync || hasTrait(file, "opaque");
     if (!alone && use.overlap)
       return this.report({ kind: "overlapping-write", call: access.call, use, reader: undefined });
-    const reader = this.uses.sharing(use).find((other) => {
+    const reader = this.rivalsOf(use).find((other) => {
       if (other.access.effect !== "read") return false;
       if (willBeLocked(use) ? willBeLocked(other) || other.locks.length > 0 : willBeLocked(other) && mine.length > 0)
         return false;
@@ -195,12 +238,24 @@ export class Races {
   }
 }
 
+function leadsToWrite(module: Module): boolean {
+  const reached = new Set(module.functions);
+  for (const fn of reached) {
+    for (const call of fn.calls) {
+      const access = accessOf(call);
+      if (access && (isWrite(access) || access.effect === "append")) return true;
+      for (const edge of call.edges) if (edge.carries) reached.add(edge.to);
+    }
+  }
+  return false;
+}
+
 function rank({ overlap }: FileUse): number {
   return overlap === undefined ? 0 : overlap.kind === "handler" ? 2 : 1;
 }
 
 function awaitsBetween({ fn, first, write }: Meeting): boolean {
-  return fn.module.summary.awaits.some(({ tick }) => tick > first.call.site.to && tick < write.call.site.to);
+  return fn.awaits.some(({ tick }) => tick > first.call.site.to && tick < write.call.site.to);
 }
 
 function isCertain({ kind }: Lock): boolean {

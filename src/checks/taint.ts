@@ -1,5 +1,14 @@
 import { append, memo } from "../graph/maps.js";
-import { type Call, type Fn, methodName, type Module, receiverOf } from "../graph/model.js";
+import {
+  type Call,
+  callsWithin,
+  type Fn,
+  functionAt,
+  functionsWithin,
+  methodName,
+  type Module,
+  receiverOf,
+} from "../graph/model.js";
 import { definitionOf } from "../graph/syntax.js";
 import { calledParameter } from "../graph/wrappers.js";
 import { type Expr, type Extent, type Summary, within } from "../summary/summary.js";
@@ -18,7 +27,7 @@ interface Move {
 const MUTATING_METHOD = /^(push|unshift|add|set|splice|append|put|insert|merge|load|fill|assign|write|update)/;
 const COMPARISON = /^([!=]==?|[<>]=?|!|in|instanceof|typeof)$/;
 
-const movesByModule = new WeakMap<Module, Move[]>();
+const movesByModule = new WeakMap<Module, Map<Fn, Move[]>>();
 const fieldsByModule = new WeakMap<Module, Map<number, string>>();
 
 /** Where the data that some calls of a function give goes, within that function and its closures. */
@@ -36,9 +45,9 @@ export class Taint {
   ) {
     this.slots = new Set(state);
     for (const slot of state) append(this.changes, slot, { at: since, tainted: true });
-    const moves = memo(movesByModule, fn.module, () => movesIn(fn.module));
-    for (const { at, slot, source, passedTo, replaces } of moves) {
-      if (!within(at, fn.summary)) continue;
+    const byFunction = memo(movesByModule, fn.module, () => movesIn(fn.module));
+    const moves = functionsWithin(fn).flatMap((inner) => byFunction.get(inner) ?? []);
+    for (const { at, slot, source, passedTo, replaces } of moves.sort((a, b) => a.at - b.at)) {
       const tainted = (passedTo !== undefined && sources.includes(passedTo)) || this.reaches(source);
       if (tainted) this.slots.add(slot);
       if (tainted || (replaces && at > since && this.slots.has(slot))) append(this.changes, slot, { at, tainted });
@@ -88,10 +97,7 @@ export class Taint {
     const { module, summary } = this.fn;
     if (summary.generator || summary.returns.some((value) => this.carries(value))) return true;
     return (
-      module.calls.some(
-        (call) =>
-          within(call.site.to, summary) && calledParameter(call) && call.site.args.some((arg) => this.carries(arg)),
-      ) ||
+      callsWithin(this.fn).some((call) => calledParameter(call) && call.site.args.some((arg) => this.carries(arg))) ||
       this.sources.some(({ site }) =>
         site.args.some(
           (arg) => isParameter(module.summary, arg) && arg === site.args.at(-1) && site.use === "discarded",
@@ -143,7 +149,7 @@ function variableSlot(module: Module, id: number): string {
   return `${module.index}:${id}`;
 }
 
-function movesIn(module: Module): Move[] {
+function movesIn(module: Module): Map<Fn, Move[]> {
   const { summary, calls } = module;
   const moves: Move[] = [];
   const passedTo = new Map<number, Call>();
@@ -173,7 +179,9 @@ function movesIn(module: Module): Move[] {
     else if (store.name !== undefined)
       moves.push({ at: store.to, slot: `.${store.name}`, source: store, replaces: true });
   }
-  return moves.sort((a, b) => a.at - b.at);
+  const byFunction = new Map<Fn, Move[]>();
+  for (const move of moves) append(byFunction, functionAt(module, move.at), move);
+  return byFunction;
 }
 
 function isFromParameter(value: Expr): boolean {

@@ -1,3 +1,4 @@
+import { memo } from "../graph/maps.js";
 import type { Call, Edge, Fn } from "../graph/model.js";
 import { callersOf } from "./entry-points.js";
 import { type Access, fileOf, termOf } from "./file-accesses.js";
@@ -54,12 +55,13 @@ export class Trails {
     const load = new Map<Fn, number>();
     for (const access of accesses) {
       const seen = new Map<Fn, Set<string>>();
-      const queue: Step<Mark>[] = [];
+      const queue: [Step<Mark>, string][] = [];
+      const crossed = new Map<Call, Set<string>>();
       const add = (call: Call, term: Term, edge?: Edge, below?: Step<Mark>): void => {
         const step = this.step(access, call, term, edge, below);
         if (!step) return;
         const marked = Object.assign(step, { mark: marker.mark(step, below?.mark) }) as Step<Mark>;
-        const key = [step.file.key, variantOf(step.locks), step.suspends, marker.key(marked.mark)].join("|");
+        const key = `${step.suspends}${variantOf(step.locks)}|${marker.key(marked.mark)}|${step.file.key}`;
         const variants = seen.get(call.fn) ?? new Set<string>();
         const steps = load.get(call.fn) ?? 0;
         const distinct = !variants.has(key) && variants.size < MOST_VARIANTS && (steps < MOST_STEPS || !below);
@@ -67,11 +69,17 @@ export class Trails {
         if (!distinct) return;
         seen.set(call.fn, variants.add(key));
         load.set(call.fn, steps + 1);
-        if (!marker.ends(marked)) queue.push(marked);
+        if (!marker.ends(marked)) queue.push([marked, key]);
       };
       add(access.call, termOf(this.terms, access));
-      for (const step of queue) {
+      for (const [step, key] of queue) {
         for (const edge of callersOf(step.call.fn)) {
+          // A call with many targets is crossed once for all of them that lead to the same thing.
+          if (edge.kind === "call" && edge.call.targets.length > 1) {
+            const keys = memo(crossed, edge.call, () => new Set<string>());
+            if (keys.has(key)) continue;
+            keys.add(key);
+          }
           if (!recurs(step, edge.call)) add(edge.call, this.terms.frames.lift(step.file, edge), edge, step);
         }
       }
@@ -135,8 +143,9 @@ function isWrittenIn({ summary }: Fn, { site }: Call): boolean {
 
 /** Which flags are set does not matter, and their combinations are many. */
 export function variantOf(locks: readonly Lock[]): string {
+  if (locks.length === 0) return "";
   const real = locks.filter(({ kind }) => kind !== "flag");
-  return real.length > 0 ? real.map(lockKey).join() : String(locks.length > 0);
+  return real.length > 0 ? real.map(lockKey).join() : "flag";
 }
 
 export function lockKey({ family, key, shared }: Lock): string {

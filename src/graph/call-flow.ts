@@ -1,12 +1,13 @@
 import { apiKey, type ApiName, byApi } from "../catalog/api-name.js";
-import { ITERATING_METHODS, passThroughs } from "../catalog/callback-takers.js";
+import { blockingCalls } from "../catalog/blocking-calls.js";
+import { deferringWrappers, ITERATING_METHODS, passThroughs } from "../catalog/callback-takers.js";
 import { type Expr, type Site, stringOf, UNKNOWN } from "../summary/summary.js";
 import { type Cell, newCell } from "./cells.js";
 import type { Flow } from "./flow.js";
 import { ITEMS, KEYED_ITEMS } from "./heap.js";
 import { append, memo } from "./maps.js";
 import { type Call, type Fn, functionAt, methodName, type Module, receiverOf, type Target } from "./model.js";
-import { definitionOf } from "./syntax.js";
+import { definitionOf, mayHoldFunction } from "./syntax.js";
 import { functionOf, type ObjectValue, type Value } from "./values.js";
 import { forwardedParameters } from "./wrappers.js";
 
@@ -20,6 +21,12 @@ type Visitor = (callee: Value, args: readonly Expr[], receiver: Expr | undefined
 
 const NONE: readonly never[] = [];
 const PASS_THROUGHS = byApi(passThroughs);
+const DEFERRING_WRAPPERS = byApi(deferringWrappers);
+const BUILT_IN_METHODS: ReadonlySet<string> = new Set(
+  [Array, String, Promise]
+    .flatMap((type) => Object.getOwnPropertyNames(type.prototype))
+    .filter((method) => !blockingCalls.some(({ name }) => name.endsWith(`().${method}`))),
+);
 const NEW_COLLECTIONS = new Set(["Map", "Set", "WeakMap", "Array", "Array.from", "Object.values"]);
 const ADDING_METHODS = new Set(["push", "unshift", "add"]);
 const TAKING_METHODS = new Set(["pop", "shift", "at", "find", "findLast"]);
@@ -39,17 +46,20 @@ export class CallFlow {
   /** Fills in the call's targets, now and as more values arrive. */
   resolve(call: Call): void {
     const { module } = call.fn;
-    this.eachCallee(call, (value, args, receiver) => {
-      const fn = functionOf(value);
-      if (fn) this.addTarget(call, { callee: fn, args, receiver });
-      else if (value.kind === "api") call.apis = [...call.apis, { callee: value.api, args, receiver }];
-      else if (value.kind === "skipped") call.skipped = value.file;
-    });
+    if (!this.isBuiltIn(call))
+      this.eachCallee(call, (value, args, receiver) => {
+        const fn = functionOf(value);
+        if (fn)
+          this.addTarget(call, { callee: fn, args, receiver, deferred: value.kind === "bound" && value.deferred });
+        else if (value.kind === "api") call.apis = [...call.apis, { callee: value.api, args, receiver }];
+        else if (value.kind === "skipped") call.skipped = value.file;
+      });
     const name = methodName(call);
     const receiver = receiverOf(call);
     const [first] = call.site.args;
     if (name === undefined || !receiver || !first) return;
-    if (name === "set" || ADDING_METHODS.has(name)) this.followInsertion(call, name, receiver);
+    if ((name === "set" || ADDING_METHODS.has(name)) && call.site.args.some(mayHoldFunction))
+      this.followInsertion(call, name, receiver);
     if (name === "then" || ITERATING_METHODS.has(name)) {
       const args = name === "then" ? [receiver] : [{ kind: "item", object: receiver } as const];
       if (first.kind === "function" && name !== "reduce") this.arrive(module.functions[first.id]!, { module, args });
@@ -86,7 +96,7 @@ export class CallFlow {
     const cells = memo(this.parameters, fn, () => []);
     return (cells[index] ??= this.flow.cells.lazy((cell) => {
       const type = fn.summary.parameters[index]?.type;
-      if (type) this.flow.cells.pipe(this.flow.cellOf(fn.module, type), cell);
+      if (type) this.flow.declare(fn.module, type, cell);
       for (const arrival of this.arrivals.get(fn) ?? NONE) this.pass(fn, arrival, index, cell);
     }));
   }
@@ -96,18 +106,20 @@ export class CallFlow {
     const { cells, heap } = flow;
     const { module } = call.fn;
     const pipe = (expr: Expr | undefined): void => expr && cells.pipe(flow.cellOf(module, expr), into);
-    this.eachCallee(call, (value, args) => {
-      const fn = functionOf(value);
-      if (fn) {
-        if (call.site.kind === "new") cells.add(into, heap.instanceOf(fn));
-        const { returned, wrapped } = forwardedParameters(fn);
-        for (const index of [...returned.values(), ...wrapped.values()]) pipe(args[index]);
-        if (returned.size === 0) return cells.pipe(flow.returnsOf(fn), into);
-        for (const expr of fn.summary.returns) if (!returned.has(expr)) cells.pipe(flow.cellOf(fn.module, expr), into);
-      } else if (value.kind !== "api" || !this.fillApiResult(call, value.api, args, into)) {
-        heap.read(value, "()", into);
-      }
-    });
+    if (!this.isBuiltIn(call))
+      this.eachCallee(call, (value, args) => {
+        const fn = functionOf(value);
+        if (fn) {
+          if (call.site.kind === "new") cells.add(into, heap.instanceOf(fn));
+          const { returned, wrapped } = forwardedParameters(fn);
+          for (const index of [...returned.values(), ...wrapped.values()]) pipe(args[index]);
+          if (returned.size === 0) return cells.pipe(flow.returnsOf(fn), into);
+          for (const expr of fn.summary.returns)
+            if (!returned.has(expr)) cells.pipe(flow.cellOf(fn.module, expr), into);
+        } else if (value.kind !== "api" || !this.fillApiResult(call, value.api, args, into)) {
+          heap.read(value, "()", into);
+        }
+      });
 
     const name = methodName(call);
     const receiver = receiverOf(call);
@@ -137,12 +149,27 @@ export class CallFlow {
     });
   }
 
+  /** A method such as `slice` that nothing in the project defines, on a local value, leads nowhere. Most calls are such. */
+  private isBuiltIn(call: Call): boolean {
+    const { callee } = call.site;
+    if (callee.kind !== "member" || !BUILT_IN_METHODS.has(callee.name) || this.flow.heap.methods.has(callee.name))
+      return false;
+    const object = definitionOf(call.fn.module.summary, callee.object);
+    const origin = object.kind === "member" ? definitionOf(call.fn.module.summary, object.object) : object;
+    return origin.kind !== "module" && origin.kind !== "global";
+  }
+
   private fillApiResult(call: Call, api: ApiName, [first]: readonly Expr[], into: Cell<Value>): boolean {
     const { flow } = this;
     const { module } = call.fn;
     const key = apiKey(api);
     if (PASS_THROUGHS.has(key) || key === "globalThis:Promise.all") {
       if (first) flow.cells.pipe(flow.cellOf(module, first), into);
+    } else if (DEFERRING_WRAPPERS.has(key) && first) {
+      flow.cells.each(flow.cellOf(module, first), (value) => {
+        if (value.kind === "object" && value.fn)
+          flow.cells.add(into, { kind: "bound", fn: value.fn, skip: 0, deferred: true });
+      });
     } else if (key === "module:createRequire()") {
       flow.cells.pipe(flow.imported(module, stringOf(first) ?? ".", "require"), into);
     } else if (api.module === "globalThis" && NEW_COLLECTIONS.has(api.name)) {
@@ -221,7 +248,7 @@ export class CallFlow {
 
   private pass(fn: Fn, { module, args }: Arrival, index: number, cell: Cell<Value>): void {
     const arg = args[index];
-    if (!arg) return;
+    if (!arg || fn.summary.parameters[index]?.type?.kind === "literal") return;
     if (fn.summary.parameters[index]?.rest) this.flow.cells.add(cell, this.collectionOf(module, args.slice(index)));
     else this.flow.cells.pipe(this.flow.cellOf(module, arg), cell);
   }

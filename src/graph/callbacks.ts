@@ -3,7 +3,7 @@ import * as takers from "../catalog/callback-takers.js";
 import { type Expr, stringOf } from "../summary/summary.js";
 import type { Flow } from "./flow.js";
 import { type Call, type Fn, methodName, type Module, receiverOf } from "./model.js";
-import { definitionOf, propertyOf, spell, textOf } from "./syntax.js";
+import { definitionOf, mayHoldFunction, propertyOf, spell, textOf } from "./syntax.js";
 import { functionOf } from "./values.js";
 
 /** What a call does with the functions that it is handed. */
@@ -115,7 +115,12 @@ export class Callbacks {
       const middleware = handlers(name === "use" ? "a middleware" : `a \`${name}\` handler`);
       return name === "use" ? { ...middleware, functions: middleware.functions.filter(takesRequest) } : middleware;
     }
-    if (takers.NAMED_HANDLER_METHODS.has(name) && args.length > 1) {
+    // A plug-in's `tap` takes an options object in place of the name.
+    if (
+      takers.NAMED_HANDLER_METHODS.has(name) &&
+      args.length > 1 &&
+      (first.kind !== "shape" || name.startsWith("tap"))
+    ) {
       return handlers(`the handler for \`${text === "…" ? spell(summary, first) : text}\``, args.slice(1));
     }
     if (name === "route" || name === "run") {
@@ -174,10 +179,6 @@ export class Callbacks {
       item.kind === "function" || item.kind === "shape" ? this.evidentFunctions(module, item, depth + 1) : [],
     );
   }
-}
-
-function mayHoldFunction({ kind }: Expr): boolean {
-  return kind !== "literal" && kind !== "concat" && kind !== "operation" && kind !== "unknown";
 }
 
 /** The path in `router.route("/path").get(…).post(…)`. */

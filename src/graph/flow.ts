@@ -1,3 +1,4 @@
+import { dirname, join, sep } from "node:path";
 import { apiOfSpecifier } from "../catalog/api-name.js";
 import { type Expr, stringOf } from "../summary/summary.js";
 import { CallFlow } from "./call-flow.js";
@@ -95,12 +96,18 @@ export class Flow implements Evaluator {
     }
   }
 
+  /** Adds the values of a type annotation, which nothing may crowd out. */
+  declare(module: Module, type: Expr, into: Cell<Value>): void {
+    this.cells.each(this.cellOf(module, type), (value) => this.cells.add(into, value, true));
+  }
+
   returnsOf(fn: Fn): Cell<Value> {
     return memo(this.ofReturns, fn, () => this.unionOf(fn.module, fn.summary.returns));
   }
 
   /** The value of `require(specifier)` or of `import * as` in `module`. */
   imported(module: Module, specifier: string, as: "require" | "namespace"): Cell<Value> {
+    if (specifier.includes("*")) return this.importedByPattern(module, specifier, as);
     const target = this.moduleOf(module, specifier);
     if (target) return this.exportsOf(target, as);
     const kind = module.file.imports.get(specifier)?.kind ?? (specifier.startsWith(".") ? "data" : "package");
@@ -119,6 +126,26 @@ export class Flow implements Evaluator {
       const namespace: ObjectValue = { kind: "object", module, shape };
       this.heap.write(namespace, "default", { module, value: { kind: "either", options: own } });
       return constantCell<Value>(namespace);
+    });
+  }
+
+  /** The modules that a computed import such as `./commands/*.js` may load. */
+  private importedByPattern(module: Module, pattern: string, as: "require" | "namespace"): Cell<Value> {
+    const [head = "", ...rest] = pattern.replace(/\.[cm]?[jt]s$/, "").split("*");
+    const prefix = join(dirname(module.file.path), head);
+    const tail = rest.at(-1) ?? "";
+    return this.cells.lazy((cell) => {
+      for (const [path, target] of this.byPath) {
+        if (!path.startsWith(prefix) || target === module || target.file.isTest) continue;
+        const stem = path
+          .slice(prefix.length)
+          .replaceAll(sep, "/")
+          .replace(/\.\w+$/, "");
+        const names = [stem, stem.replace(/\/index$/, "")].filter((name) => name.endsWith(tail));
+        if (names.some((name) => !name.slice(0, name.length - tail.length).includes("/"))) {
+          this.cells.pipe(this.exportsOf(target, as), cell);
+        }
+      }
     });
   }
 
@@ -145,7 +172,7 @@ export class Flow implements Evaluator {
         return expr.options.forEach((option) => cells.pipe(this.cellOf(module, option), into));
       case "cast":
         cells.pipe(this.cellOf(module, expr.value), into);
-        return cells.pipe(this.cellOf(module, expr.type), into);
+        return this.declare(module, expr.type, into);
       case "typed":
         return cells.each(this.cellOf(module, expr.of), (type) => heap.typed(type, into));
       default:

@@ -1,13 +1,19 @@
 import { resolve } from "node:path";
 import { apiKey, type ApiName, apiOfSpecifier } from "../catalog/api-name.js";
-import { HANDLER_DECORATORS, HANDLER_EXPORTS, LISTENER_PROPERTIES, type Timing } from "../catalog/callback-takers.js";
+import {
+  HANDLER_DECORATORS,
+  HANDLER_EXPORTS,
+  HANDLER_METHODS,
+  LISTENER_PROPERTIES,
+  type Timing,
+} from "../catalog/callback-takers.js";
 import type { ProjectFile, Snapshot } from "../project/snapshot.js";
 import { type Expr, memberOf } from "../summary/summary.js";
 import { newCall } from "./call-flow.js";
 import { Callbacks, isErrorFirst, isMiddleware } from "./callbacks.js";
 import { Flow } from "./flow.js";
 import { addEdge, Invocations } from "./invocations.js";
-import { type Call, type Fn, functionAt, type Module, type Role } from "./model.js";
+import { type Call, callsWithin, type Fn, functionAt, type Module, regionsAround, type Role } from "./model.js";
 import { calledParameter } from "./wrappers.js";
 
 /** When a function has several roles, the one that makes it matter most wins. */
@@ -96,12 +102,16 @@ export class Graph {
         summary: own,
         parent,
         calls: [],
+        awaits: [],
+        regions: [],
         incoming: [],
         invocations: [],
       };
       module.functions.push(fn);
       this.functions.push(fn);
     });
+    for (const own of summary.awaits) functionAt(module, own.tick).awaits.push(own);
+    for (const region of summary.regions) module.functions[region.fn]!.regions.push(region);
     for (const site of summary.sites) {
       const call = newCall(functionAt(module, site.to), site);
       module.calls.push(call);
@@ -111,24 +121,44 @@ export class Graph {
   }
 
   private link(call: Call, callbacks: Callbacks): void {
-    for (const { callee, args, receiver } of call.targets) {
-      addEdge({ call, to: callee, kind: "call", timing: "now", args, receiver, blocks: true, carries: true });
+    for (const { callee, args, receiver, deferred } of call.targets) {
+      addEdge({
+        call,
+        to: callee,
+        kind: "call",
+        timing: deferred ? "later" : "now",
+        args,
+        receiver,
+        blocks: !deferred,
+        carries: true,
+      });
     }
     const { timing = "later", label, functions = [], iterates, args = [] } = callbacks.takingOf(call) ?? {};
-    for (const to of new Set(functions)) {
-      if (runsArgumentItself(call)) continue;
+    // A project method that only has a registrar's name, such as a mutex's `use`, calls its argument itself.
+    for (const to of functions.length > 0 && callsLastArgument(call).length === 0 ? new Set(functions) : []) {
       addEdge({ call, to, kind: "callback", timing, args, iterates, blocks: timing === "now", carries: true });
       if (label !== undefined && timing !== "now") giveRole(to, { timing, label }, call);
     }
     const last = call.site.args.at(-1);
     const callback = last?.kind === "function" ? call.fn.module.functions[last.id] : undefined;
-    const isContinuation = callback && isErrorFirst(callback) && timing !== "now" && !runsArgumentItself(call);
+    const isContinuation =
+      callback && isErrorFirst(callback) && timing !== "now" && !callsLastArgument(call).some(isImmediate);
     if (isContinuation) giveRole(callback, { timing: "later", label: "an error-first callback" }, call);
   }
 
   /** Handlers that no call registers: decorated methods, route exports, `onmessage`, and middleware by its shape. */
   private findDeclaredHandlers(module: Module): void {
     for (const fn of module.functions) {
+      for (const { name } of fn.summary.decorators ?? []) {
+        const methods = module.summary.shapes[fn.summary.members ?? -1]?.properties ?? [];
+        for (const [key, method] of methods) {
+          if (method.kind !== "function" || !HANDLER_METHODS.get(name)?.has(key)) continue;
+          giveRole(module.functions[method.id]!, {
+            timing: "handler",
+            label: `the \`${fn.summary.name}.${key}\` handler`,
+          });
+        }
+      }
       const decorator = fn.summary.decorators?.find(({ name }) => HANDLER_DECORATORS.has(name));
       if (decorator && fn.summary.members === undefined) {
         const argument = decorator.argument === undefined ? "" : JSON.stringify(decorator.argument);
@@ -165,18 +195,21 @@ function giveRole(fn: Fn, role: Role, by?: Call): void {
   if (ROLE_RANK[role.timing] > ROLE_RANK[fn.role?.timing ?? "now"]) fn.role = role;
 }
 
-/** Whether the call goes to a synchronous project function that calls its last argument in its own body. */
-function runsArgumentItself({ targets, site }: Call): boolean {
-  return targets.some(
-    ({ callee }) =>
-      !callee.summary.async &&
-      callee.calls.some((call) => {
-        const called = calledParameter(call);
-        const unconditional =
-          callee.module.summary.regions[callee.module.summary.regionAt[call.site.to]!]?.kind !== "branch";
-        return (
-          called?.fn === callee.id && called.index === site.args.length - 1 && called.path.length === 0 && unconditional
-        );
-      }),
+/** The calls by which the project function that `call` goes to runs its last argument, in its body or its closures. */
+function callsLastArgument({ targets, site }: Call): Call[] {
+  return targets.flatMap(({ callee }) =>
+    callsWithin(callee).filter((inner) => {
+      const called = calledParameter(inner);
+      return called?.fn === callee.id && called.index === site.args.length - 1 && called.path.length === 0;
+    }),
   );
+}
+
+/** Whether a call of a parameter always happens before the function that was given it returns. */
+function isImmediate(call: Call): boolean {
+  const { fn, site } = call;
+  const conditional = regionsAround(fn.module.summary, site.to).some(
+    ({ kind }) => kind === "branch" || kind === "catch",
+  );
+  return calledParameter(call)?.fn === fn.id && !fn.summary.async && !conditional;
 }

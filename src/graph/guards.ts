@@ -46,7 +46,10 @@ function guardOf(fn: Fn, region: Region): Guard | undefined {
       truthy ? write.value?.kind === "literal" && write.value.value === false : !write.empties;
     const fill = writes.find(
       (write) =>
-        fills(write) && write.tick >= region.from && write.tick <= fn.summary.to && reaches(module, region, write),
+        fills(write) &&
+        write.tick >= region.from &&
+        functionAt(module, write.tick) === fn &&
+        reaches(module, region, write),
     );
     if (!fill) continue;
     const resets = writes.some((write) => !fills(write) && !isInitialising(module, write));
@@ -125,7 +128,7 @@ function indexWrites(summary: Summary): Map<string, SlotWrite[]> {
   const writes = new Map<string, SlotWrite[]>();
   const add = (slot: string | undefined, tick: number, value: Expr | undefined): void => {
     if (slot === undefined) return;
-    const empties = !value || (value.kind === "literal" && !value.value);
+    const empties = !value || (value.kind === "literal" && (value.value === null || value.value === false));
     append(writes, slot, { tick, value, empties });
     // Replacing a table empties its entries.
     if (!slot.endsWith("[]")) append(writes, `${slot}[]`, { tick, value: undefined, empties: true });

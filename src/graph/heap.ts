@@ -4,6 +4,7 @@ import { ALIASED } from "../summary/types.js";
 import { type Cell, constantCell, type Propagator } from "./cells.js";
 import { append, memo } from "./maps.js";
 import type { Fn, Module } from "./model.js";
+import { mayHoldFunction } from "./syntax.js";
 import { type ObjectValue, stepInto, type Value, type Written } from "./values.js";
 
 /** The slot for what is stored under a computed name, or in a collection. */
@@ -29,6 +30,8 @@ export interface Evaluator {
 export class Heap {
   /** The names that have a getter or setter anywhere, as `get x` and `set x`. */
   readonly accessors = new Set<string>();
+  /** The names under which the project may keep a function. */
+  readonly methods = new Set<string>();
   readonly stores = new Map<string, PlacedStore[]>();
   private readonly active = new Set<string>();
   private readonly objects = new Map<Shape | Fn, ObjectValue>();
@@ -46,10 +49,10 @@ export class Heap {
       for (const store of module.summary.stores) {
         const name = store.name ?? ITEMS;
         append(this.stores, name, { module, store });
-        if (isAccessor(name)) this.accessors.add(name);
+        this.note(name, store.value);
       }
       for (const { properties } of module.summary.shapes) {
-        for (const [name] of properties) if (isAccessor(name)) this.accessors.add(name);
+        for (const [name, value] of properties) this.note(name, value);
       }
     }
     for (const module of modules) {
@@ -125,6 +128,11 @@ export class Heap {
   typed(type: Value, into: Cell<Value>): void {
     if (type.kind === "object") this.flow.pipe(this.implementersOf(type.fn ? this.instanceOf(type.fn) : type), into);
     else this.read(type, "()", into);
+  }
+
+  private note(name: string, value: Expr): void {
+    if (isAccessor(name)) this.accessors.add(name);
+    if (mayHoldFunction(value)) this.methods.add(name);
   }
 
   private implementersOf(object: ObjectValue): Cell<Value> {

@@ -1,7 +1,7 @@
 import type { ApiName } from "../catalog/api-name.js";
 import type { Timing } from "../catalog/callback-takers.js";
 import type { ProjectFile } from "../project/snapshot.js";
-import type { Expr, FunctionSummary, Region, Site, Summary } from "../summary/summary.js";
+import type { Await, Expr, FunctionSummary, Region, Site, Summary } from "../summary/summary.js";
 
 /** A file in the graph. */
 export interface Module {
@@ -24,6 +24,9 @@ export interface Fn {
   readonly parent: Fn | undefined;
   /** The calls in its own body, in evaluation order. */
   readonly calls: Call[];
+  /** The `await`s and `yield`s of its own body, and its regions. */
+  readonly awaits: Await[];
+  readonly regions: Region[];
   readonly incoming: Edge[];
   /** The calls that it makes, itself or through others, of what it was handed. */
   readonly invocations: Invocation[];
@@ -56,6 +59,8 @@ export interface Target<T> {
   readonly callee: T;
   readonly args: readonly Expr[];
   readonly receiver: Expr | undefined;
+  /** The call only sets a timer that runs it. */
+  readonly deferred?: boolean;
 }
 
 /** `call` leads to `to` being run: directly, or as a callback that the call is handed. */
@@ -131,6 +136,17 @@ export function regionsAround(summary: Summary, tick: number): Region[] {
 export function functionAt(module: Module, tick: number): Fn {
   const { regions, regionAt } = module.summary;
   return module.functions[regions[regionAt[tick] ?? 0]?.fn ?? 0]!;
+}
+
+/** A function and the closures written in it, which follow it in the module's list. */
+export function functionsWithin({ module: { functions }, id, summary }: Fn): Fn[] {
+  let end = id + 1;
+  while ((functions[end]?.summary.from ?? Infinity) <= summary.to) end++;
+  return functions.slice(id, end);
+}
+
+export function callsWithin(fn: Fn): Call[] {
+  return functionsWithin(fn).flatMap(({ calls }) => calls);
 }
 
 /** The name of the method that a call calls, if it is one. */

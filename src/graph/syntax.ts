@@ -57,6 +57,10 @@ export function numberOf(summary: Summary, expr: Expr | undefined, depth = 0): n
   return { "*": a * b, "**": a ** b, "<<": a * 2 ** b }[value.operator] ?? NaN;
 }
 
+export function mayHoldFunction({ kind }: Expr): boolean {
+  return kind !== "literal" && kind !== "concat" && kind !== "operation" && kind !== "unknown";
+}
+
 export function isTrue(expr: Expr | undefined): boolean {
   return expr?.kind === "literal" && expr.value === true;
 }

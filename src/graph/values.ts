@@ -22,6 +22,7 @@ export interface ObjectValue {
   /** The constructor, when it is an instance. */
   readonly instanceOf?: Fn;
   readonly isCollection?: boolean;
+  hasMethods?: boolean;
   /** The properties that have been asked for. */
   slots?: Map<string, Cell<Value>>;
   /** What is assigned to properties that nobody has asked for yet. */
@@ -41,11 +42,12 @@ export interface Written {
   readonly value: Expr;
 }
 
-/** A function with `skip` leading arguments already bound. */
+/** A function with `skip` leading arguments already bound, or one that is `deferred` to a timer, as by `debounce`. */
 export interface BoundValue {
   readonly kind: "bound";
   readonly fn: Fn;
   readonly skip: number;
+  readonly deferred?: boolean;
 }
 
 /** Something of a library's. */
@@ -68,7 +70,7 @@ export interface SkippedValue {
 
 /** Enough for a user's option such as `Client().files.readSync`. */
 const DEEPEST_UNCATALOGUED = 4;
-const MOST_UNCATALOGUED = 4;
+const MOST_OF_A_SORT = 4;
 
 const CATALOGUED: ReadonlySet<string> = new Set(
   [...blockingCalls, ...fileOperations, ...lockCalls, ...callbackTakers, { module: "module", name: "createRequire()" }]
@@ -96,10 +98,20 @@ export function stepInto(value: ApiValue, step: string): ApiValue | undefined {
   return followed ? next : undefined;
 }
 
-/** Keeps library values that mean nothing to the catalogue from crowding a cell. */
-export function admits(cell: Cell<Value>, value: Value): boolean {
-  if (value.kind !== "api" || value.catalogued || cell.values.length < MOST_UNCATALOGUED) return true;
-  return cell.values.filter((other) => other.kind === "api").length < MOST_UNCATALOGUED;
+/**
+ * Generic helpers such as a deep merge mix up all the data that goes through them. So that the mixture stays small,
+ * a cell takes only a few values of each sort that is unlikely to lead to a function.
+ */
+export function admits({ values }: Cell<Value>, value: Value): boolean {
+  const room = values.length < MOST_OF_A_SORT ? undefined : roomFor(value);
+  return room === undefined || values.filter((other) => roomFor(other) === room).length < room;
+}
+
+function roomFor(value: Value): number | undefined {
+  if (value.kind === "api") return value.catalogued ? undefined : MOST_OF_A_SORT;
+  if (value.kind !== "object" || value.fn || value.instanceOf || value.shape?.kind === "exports") return undefined;
+  value.hasMethods ??= value.shape?.properties.some(([, property]) => property.kind === "function") ?? false;
+  return value.hasMethods ? undefined : 2 * MOST_OF_A_SORT;
 }
 
 export function functionOf(value: Value): Fn | undefined {

@@ -12,6 +12,7 @@ import { walkConditional, walkLogical } from "./conditions.js";
 import { bind, declareType, readMember, storeMember } from "./declarations.js";
 import { walkClass, walkFunction } from "./functions.js";
 import { walkIdiom } from "./idioms.js";
+import { importOf } from "./specifiers.js";
 import { withTag } from "./statements.js";
 import { type Expr, memberOf, NOTHING, stringOf, UNKNOWN } from "./summary.js";
 import { typeOf } from "./types.js";
@@ -113,10 +114,8 @@ export function walkExpression(b: Builder, node: Node, name?: string): Expr {
       const args = [UNKNOWN, ...node.quasi.expressions.map((hole) => walkExpression(b, hole))];
       return b.addSite(underlined(node.tag), from, "call", callee, args);
     }
-    case "ImportExpression": {
-      const specifier = stringOf(walkExpression(b, node.source));
-      return specifier === undefined ? UNKNOWN : b.module(specifier, "namespace");
-    }
+    case "ImportExpression":
+      return importOf(b, walkExpression(b, node.source), "namespace");
     case "MetaProperty":
       return { kind: "global", name: `${node.meta.name}.${node.property.name}` };
     case "TSAsExpression":

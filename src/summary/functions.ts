@@ -3,7 +3,7 @@ import { type Builder, startOf } from "./builder.js";
 import { annotationOf, bind, declareType, hoistVars, namesIn } from "./declarations.js";
 import { keyOf, prototypeOf, walkExpression } from "./expressions.js";
 import { addReturn, walkBody, withTag } from "./statements.js";
-import { type Decorator, type Expr, UNKNOWN } from "./summary.js";
+import { type Decorator, type Expr, NOTHING, UNKNOWN } from "./summary.js";
 import { entity, returning, typeOf } from "./types.js";
 
 type Callable = FunctionNode | ArrowFunctionExpression;
@@ -41,7 +41,11 @@ function walkCallable(b: Builder, node: Callable): void {
     const plain = param.type === "TSParameterProperty" ? param.parameter : param;
     const target = plain.type === "AssignmentPattern" ? plain.left : plain;
     const name = target.type === "Identifier" ? target.name : "";
-    fn.parameters.push({ name, type: annotationOf(b, param), rest: param.type === "RestElement" });
+    fn.parameters.push({
+      name,
+      type: isPrimitive(plain) ? NOTHING : annotationOf(b, param),
+      rest: param.type === "RestElement",
+    });
     const from = b.now;
     bind(b, param, { kind: "parameter", fn: b.place.fn, index }, from, true);
     if (param.type === "TSParameterProperty") b.addStore(param, from, b.place.self, name, b.named(name));
@@ -54,6 +58,15 @@ function walkCallable(b: Builder, node: Callable): void {
   } else if (node.body) {
     addReturn(b, walkExpression(b, node.body));
   }
+}
+
+/** No object gets into a parameter of such a type, whatever a generic caller seems to pass. */
+function isPrimitive(param: Node): boolean {
+  const type =
+    "typeAnnotation" in param && param.typeAnnotation?.type === "TSTypeAnnotation"
+      ? param.typeAnnotation.typeAnnotation
+      : undefined;
+  return /^TS(String|Number|Boolean|BigInt)Keyword$/.test(type?.type ?? "");
 }
 
 /** A class is one function, its constructor, which also runs the field initialisers. */
@@ -151,6 +164,10 @@ function walkElement(b: Builder, element: Member, classId: number): void {
     shape.properties.push([accessor ? `${element.kind} ${name}` : name, value]);
   } else {
     declareType(b, value, type);
+    // A wrapper such as `debounce` calls the function with the instance as its `this`.
+    for (const arg of value.kind === "result" ? b.summary.sites[value.site]!.args : []) {
+      if (arg.kind === "function") b.functionAt(arg.id).home = home;
+    }
     b.addStore(element.key, from, element.static ? self : b.place.self, name, value);
   }
 }

@@ -3,6 +3,7 @@ import type { Builder } from "./builder.js";
 import { storeMember } from "./declarations.js";
 import { prototypeOf, walkCall, walkExpression } from "./expressions.js";
 import { decoratorsOf, lastName, walkFunction } from "./functions.js";
+import { importOf } from "./specifiers.js";
 import { type Expr, type FunctionSummary, type Shape, stringOf, UNKNOWN } from "./summary.js";
 
 type Call = CallExpression | NewExpression;
@@ -19,7 +20,11 @@ export function walkIdiom(b: Builder, node: Call, name: string | undefined): Exp
   const callee = lastName(node.callee);
   if (callee === undefined) return undefined;
   const object = node.callee.type === "MemberExpression" ? node.callee.object : undefined;
-  const onObject = object?.type === "Identifier" && (object.name === "Object" || object.name === "Reflect");
+  const owner =
+    lastName(object?.type === "MemberExpression" && lastName(object) === "default" ? object.object : object) ?? "";
+  if (/^(_|lodash(_\d+)?)$/.test(owner) && /^(assign|assignIn|extend|defaults)$/.test(callee))
+    return assign(b, node, name);
+  const onObject = owner === "Object" || owner === "Reflect";
   // Bundlers number the helpers that clash, as in `__toESM2` and `_asyncToGenerator$1`.
   const key = onObject ? `Object.${callee}` : callee.startsWith("_") ? callee.replace(/\$?\d+$/, "") : callee;
   return IDIOMS.get(key)?.(b, node, name);
@@ -33,12 +38,8 @@ function shapeOf(b: Builder, value: Expr | undefined): Shape | undefined {
   return value?.kind === "shape" ? b.shapeAt(value.id) : undefined;
 }
 
-const requireCall: Idiom = (b, { callee, arguments: [first] }) => {
-  if (callee.type !== "Identifier") return undefined;
-  if (first?.type === "Literal" && typeof first.value === "string") return b.module(first.value, "require");
-  const plain = first?.type === "TemplateLiteral" && first.expressions.length === 0;
-  return plain ? b.module(first.quasis[0]?.value.cooked ?? "", "require") : undefined;
-};
+const requireCall: Idiom = (b, { callee, arguments: [first] }) =>
+  callee.type === "Identifier" && first ? importOf(b, walkExpression(b, first), "require") : undefined;
 
 const interop: Idiom = (b, node) => {
   const [value = UNKNOWN] = walkArguments(b, node);
