@@ -1,4 +1,4 @@
-import { statSync } from "node:fs";
+import { existsSync, statSync } from "node:fs";
 import { resolve } from "node:path";
 import { realPath } from "../project/root.js";
 
@@ -22,7 +22,7 @@ export function readSettings(given: unknown, cwd: string): Settings {
   if (unknown !== undefined) throw wrong(`.${unknown}`, "is not a setting. The settings are root, ignore and helpers");
   if (root !== undefined && typeof root !== "string") throw wrong(".root", "must be the path of a folder");
   const folder = root === undefined ? undefined : realPath(resolve(cwd, root));
-  if (folder !== undefined && !statSync(folder, { throwIfNoEntry: false })?.isDirectory()) {
+  if (folder !== undefined && !(existsSync(folder) && statSync(folder).isDirectory())) {
     throw wrong(".root", `is ${folder}, which is not a folder`);
   }
   if (!Array.isArray(ignore) || !ignore.every((glob): glob is string => typeof glob === "string" && glob !== "")) {

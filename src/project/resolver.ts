@@ -1,15 +1,17 @@
 import { isBuiltin } from "node:module";
-import { dirname, resolve, sep } from "node:path";
+import { dirname, join, posix, resolve, sep } from "node:path";
 import { type NapiResolveOptions, ResolverFactory } from "oxc-resolver";
-import { isInside, type Manifest, readManifest, relativePath } from "./root.js";
+import { isFileEntry, textOf } from "./disk.js";
+import { isInside, type Manifest, readManifest, realPath, relativePath } from "./root.js";
 import { SOURCE_FILE } from "./walk.js";
 
 /** Where an import leads. `data` is JSON, a style sheet, or a file that is not there. */
 export type Import =
   { readonly kind: "file"; readonly path: string } | { readonly kind: "package" } | { readonly kind: "data" };
 
+const EXTENSIONS = [".ts", ".tsx", ".js", ".jsx", ".mts", ".mjs", ".cts", ".cjs"];
 const OPTIONS: NapiResolveOptions = {
-  extensions: [".ts", ".tsx", ".js", ".jsx", ".mts", ".mjs", ".cts", ".cjs", ".json", ".d.ts"],
+  extensions: [...EXTENSIONS, ".json", ".d.ts"],
   extensionAlias: {
     ".js": [".ts", ".tsx", ".js", ".jsx", ".d.ts"],
     ".jsx": [".tsx", ".jsx"],
@@ -23,15 +25,16 @@ const PACKAGE: Import = { kind: "package" };
 const DATA: Import = { kind: "data" };
 /** The catalogue describes this package, even where its source is at hand. */
 const OWN_NAME = /^eslint-plugin-interlock(\/|$)/;
-const OUTPUT_FOLDER = /^(?:\.\/)?(?:dist|build|out|lib)\/(?:(?:esm|cjs|src)\/)*/;
+const OUTPUT_FOLDER = /^(?:dist|build|out|lib)\/(?:(?:esm|cjs|src)\/)*/;
 
 /** Resolves imports as the disk stood when it was made. */
 export class Resolver {
   private readonly withPaths = new ResolverFactory({ ...OPTIONS, tsconfig: "auto" });
-  /** For when a tsconfig is broken, or extends one that is not installed. */
+  /** For when a tsconfig is broken. */
   private readonly plain = new ResolverFactory(OPTIONS);
   private readonly answers = new Map<string, Import>();
   private readonly manifests = new Map<string, Manifest>();
+  private readonly buildFolders = new Map<string, BuildFolders>();
   private readonly folderOfName = new Map<string, string>();
 
   /**
@@ -45,6 +48,7 @@ export class Resolver {
     for (const folder of packages) {
       const manifest = readManifest(folder) ?? {};
       this.manifests.set(folder, manifest);
+      this.buildFolders.set(folder, readBuildFolders(folder));
       if (typeof manifest.name === "string" && !this.folderOfName.has(manifest.name)) {
         this.folderOfName.set(manifest.name, folder);
       }
@@ -79,7 +83,7 @@ export class Resolver {
       this.withPaths.resolveFileSync(importer, specifier).path ?? this.plain.sync(dirname(importer), specifier).path;
     if (found?.includes(`${sep}node_modules${sep}`) && !local) return PACKAGE;
     let path: string | undefined;
-    if (local) path = found ?? this.unbuiltPath(resolve(dirname(importer), specifier));
+    if (local) path = found ?? this.unresolvedPath(resolve(dirname(importer), specifier));
     else path = found ? this.preferSource(found) : this.unbuilt(importer, specifier);
     if (path === undefined) return local || /^(#|[@~]\/)/.test(specifier) ? DATA : PACKAGE;
     this.watch(dirname(path));
@@ -95,14 +99,19 @@ export class Resolver {
     return (folder !== undefined && this.sourceOf(folder, relativePath(folder, path))) || path;
   }
 
-  /** A relative import of build output that is not there yet, as in a package's `bin` script. */
-  private unbuiltPath(path: string): string | undefined {
-    const folder = this.packageOf(path);
-    const target = folder === undefined ? "" : relativePath(folder, path);
-    if (folder !== undefined && OUTPUT_FOLDER.test(target)) return this.sourceOf(folder, target);
+  /**
+   * A relative import that the library gives up on: a link that leads nowhere, any file under a half-typed
+   * `package.json`, or build output that is not there yet.
+   */
+  private unresolvedPath(path: string): string | undefined {
+    const stems = [path.replace(/\.[cm]?jsx?$/, ""), join(path, "index")];
+    const entry = [path, ...stems.flatMap((stem) => EXTENSIONS.map((extension) => stem + extension))].find(isFileEntry);
+    if (entry !== undefined) return realPath(entry);
     // It may be a folder whose index is yet to come.
     this.watch(path);
-    return undefined;
+    const folder = this.packageOf(path);
+    const built = folder === undefined ? undefined : this.builtFrom(folder, relativePath(folder, path));
+    return folder === undefined || built === undefined ? undefined : this.firstFound(folder, built);
   }
 
   /** A workspace package, or an entry of `imports`, that is not linked or not built yet. */
@@ -120,13 +129,38 @@ export class Resolver {
     return targets.flatMap((target) => this.sourceOf(folder, target) ?? [])[0];
   }
 
-  /** The source file behind a path in a package, looking under `src` for what is built from there. */
+  /** The source file behind a path in a package. */
   private sourceOf(folder: string, target: string): string | undefined {
     const plain = target.replace(/\.d\.([cm]?)ts$/, ".$1js");
-    const inSource = plain.replace(OUTPUT_FOLDER, "src/").replace(/\.[cm]?js$/, "");
-    const candidates = OUTPUT_FOLDER.test(plain) ? [inSource, plain] : [plain, `src/${plain}`];
+    const built = this.builtFrom(folder, plain);
+    return this.firstFound(folder, built ? [...built, plain] : [plain, `src/${plain}`]);
+  }
+
+  /** Where the source of `target` may be, if that is build output by the package's tsconfig or by convention. */
+  private builtFrom(folder: string, target: string): string[] | undefined {
+    const stem = posix.normalize(target).replace(/\.[cm]?js$/, "");
+    const { outDir, rootDir = "src" } = this.buildFolders.get(folder) ?? {};
+    const output = outDir !== undefined && stem.startsWith(`${outDir}/`) ? `${outDir}/` : OUTPUT_FOLDER.exec(stem)?.[0];
+    if (output === undefined) return undefined;
+    const inner = stem.slice(output.length);
+    // `lib` is as often written by hand, and then a file of the same name at the top is another module.
+    return [`${rootDir}/${inner}`, `src/${inner}`, ...(output.startsWith("lib/") ? [] : [inner])];
+  }
+
+  private firstFound(folder: string, candidates: readonly string[]): string | undefined {
     return candidates.flatMap((candidate) => this.plain.sync(folder, `./${candidate}`).path ?? [])[0];
   }
+}
+
+interface BuildFolders {
+  readonly outDir?: string;
+  readonly rootDir?: string;
+}
+
+function readBuildFolders(folder: string): BuildFolders {
+  const settings = textOf(join(folder, "tsconfig.json")).matchAll(/^(?!\s*\/[/*]).*/gm);
+  const pairs = [...settings].flatMap(([line]) => [...line.matchAll(/"(outDir|rootDir)"\s*:\s*"([^"]*)"/g)]);
+  return Object.fromEntries(pairs.map(([, name = "", path = ""]) => [name, posix.join(path, ".").replace(/\/$/, "")]));
 }
 
 function targetsIn(value: unknown): string[] {

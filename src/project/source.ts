@@ -38,7 +38,7 @@ export function readSource(path: string, previous?: Source): Source {
     text = new TextDecoder().decode(readFileSync(path));
   } catch (error) {
     const { code } = error as NodeJS.ErrnoException;
-    return skipped("", code === "ENOENT" ? "it no longer exists" : `it cannot be read (${code})`);
+    return skipped("", code === "ENOENT" ? "it has vanished" : `it cannot be read (${code})`);
   }
   return previous?.text === text && text !== "" ? previous : sourceOf(path, text);
 }

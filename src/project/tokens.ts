@@ -30,10 +30,11 @@ function each(words: string, token: Token): [string, Token][] {
 
 const KEYWORDS = new Map<string, Token>([
   ...each("do while for with", "head"),
-  ...each("new typeof void await yield delete keyof readonly infer return throw case class", "prefix"),
+  ...each("new typeof void await yield delete keyof readonly infer return throw class", "prefix"),
   ...each("in of instanceof as satisfies extends", "operator"),
   ["if", "if"],
   ["else", "else"],
+  ["case", ","],
 ]);
 const WORD = /[\w$\u0080-\u009f\u00a1-\u1fff\u3001-\ufefe]+/y;
 const COMMENT = /\/\/.*|\/\*[^]*?\*\//y;

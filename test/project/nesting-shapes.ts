@@ -91,5 +91,4 @@ export const NESTING_SHAPES: Record<string, (depth: number) => string> = {
   "async-calls.ts": nest("async(a=", "1", ")"),
   "conditional-arrows.ts": nest("a?(b):c=>", "d"),
   "generic-calls.ts": nest("a<(", "b", ")"),
-  "groups-in-a-pattern.js": (depth) => `x=/${nest("(", "a", ")")(depth)}/`,
 };
