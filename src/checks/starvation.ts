@@ -43,6 +43,8 @@ export function starvationOf(
   if (exits === "unknown" || (exits === "none" && !isAsync)) return undefined;
   const inputs = exits === "none" ? undefined : inputsOf(module, loop, exits);
   if (exits !== "none" && !inputs) return undefined;
+  // A synchronous helper that polls the disk or the clock does get its answer, and is a blocking call like any other.
+  if (!isAsync && (inputs?.readsClock || inputs?.probes.some(({ apis }) => apis.length > 0))) return undefined;
   const round = roundOf(module, loop);
   if (!round || !analysis.reach.mayStallLoop(fn)) return undefined;
 
