@@ -5,6 +5,9 @@ export type Cost = "probe" | "io" | "stall";
 
 export const COST_RANK: Readonly<Record<Cost, number>> = { probe: 0, io: 1, stall: 2 };
 
+/** Fewer random bytes than this take microseconds, and are asked for synchronously everywhere. */
+export const MANY_RANDOM_BYTES = 64 * 1024;
+
 export interface BlockingCall extends ApiName {
   readonly cost: Cost;
   /** The call that does the same without blocking. It need not be a drop-in replacement. */

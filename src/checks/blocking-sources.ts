@@ -1,6 +1,13 @@
 import { isBuiltin } from "node:module";
 import { apiKey, apiLabel, type ApiName, byApi } from "../catalog/api-name.js";
-import { type BlockingCall, blockingCalls, clockCalls, type Cost, COST_RANK } from "../catalog/blocking-calls.js";
+import {
+  type BlockingCall,
+  blockingCalls,
+  clockCalls,
+  type Cost,
+  COST_RANK,
+  MANY_RANDOM_BYTES,
+} from "../catalog/blocking-calls.js";
 import { ITERATING_METHODS, PROMISE_METHODS } from "../catalog/callback-takers.js";
 import type { Graph } from "../graph/graph.js";
 import { type Call, type Fn, methodName, type Module, receiverOf, type Spot, spotOf } from "../graph/model.js";
@@ -27,8 +34,6 @@ export interface SourceOptions {
 }
 
 const BLOCKING = byApi(blockingCalls);
-/** Fewer random bytes than this take microseconds, and are asked for synchronously everywhere. */
-const LARGE = 64 * 1024;
 const CLOCKS = byApi(clockCalls);
 const BUILT_IN_METHODS: ReadonlySet<string | undefined> = new Set(
   [Object, Array, String, Number, Map, Set, Promise, Function, Date, RegExp, Buffer].flatMap((type) =>
@@ -82,7 +87,8 @@ function costOf(module: Module, row: BlockingCall, args: readonly Expr[]): Cost 
   const option = (name: string): boolean => args.some((arg) => isTrue(propertyOf(summary, arg, name)));
   const hasCallback = args.some((arg) => definitionOf(summary, arg).kind === "function");
   if (row.when === "no-callback" && (hasCallback || args.length > 1)) return undefined;
-  if (row.when === "large-no-callback" && (args.length > 1 || !(numberOf(summary, args[0]) >= LARGE))) return undefined;
+  if (row.when === "large-no-callback" && (args.length > 1 || !(numberOf(summary, args[0]) >= MANY_RANDOM_BYTES)))
+    return undefined;
   if (row.when === "sync-option" && !option("sync")) return undefined;
   if (row.when === "has-argument" && args.length === 0) return undefined;
   if (row.when === "no-async-option" && (hasCallback || option("async"))) return undefined;

@@ -1,8 +1,5 @@
 import { apiLabel } from "../catalog/api-name.js";
-import { blockingCalls, type BlockingCall } from "../catalog/blocking-calls.js";
-
-/** The size from which the rule, too, calls a request large. */
-const LARGE_BYTES = 64 * 1024;
+import { blockingCalls, type BlockingCall, MANY_RANDOM_BYTES } from "../catalog/blocking-calls.js";
 
 /** Where a function of the catalogue lives in this process. */
 export interface CoreCall {
@@ -29,7 +26,7 @@ export function findCoreCalls(): CoreCall[] {
 export function blocksWith({ when }: BlockingCall, args: unknown[]): boolean {
   if (when === undefined) return true;
   if (typeof args.at(-1) === "function") return false;
-  return when !== "large-no-callback" || (typeof args[0] === "number" && args[0] >= LARGE_BYTES);
+  return when !== "large-no-callback" || (typeof args[0] === "number" && args[0] >= MANY_RANDOM_BYTES);
 }
 
 /** Every name in the catalogue, as reports show it. */

@@ -74,7 +74,11 @@ export class Graph {
   functionsNamed({ module: specifier, name }: ApiName): Fn[] {
     const stem = (path: string): string => path.replace(/(?:[\\/]index)?\.[cm]?[jt]sx?$/, "");
     const wanted = stem(resolve(this.root, specifier));
-    const steps = (name || "default").replaceAll("()", ".()").split(".").filter(Boolean);
+    const steps = name
+      .replace(/^default\b/, "")
+      .replaceAll("()", ".()")
+      .split(".")
+      .filter(Boolean);
     return this.modules.flatMap((module) => {
       const named = specifier.startsWith(".") ? undefined : this.flow.moduleOf(module, specifier);
       const target = named ?? (stem(module.file.path) === wanted ? module : undefined);
@@ -84,7 +88,7 @@ export class Graph {
           step === "()"
             ? { kind: "either", options: [memberOf(object, "()"), memberOf(object, "prototype")] }
             : memberOf(object, step),
-        ownExports(target),
+        { kind: "either", options: [ownExports(target), memberOf(ownExports(target), "default")] },
       );
       return this.flow.functionsOf(target, value);
     });
@@ -185,7 +189,7 @@ export class Graph {
   }
 }
 
-/** A module's exports as an expression of that module, with the module itself as the default of a CommonJS one. */
+/** A module's exports as an expression of that module. */
 export function ownExports({ summary }: Module): Expr {
   return { kind: "either", options: [{ kind: "shape", id: 0 }, ...summary.moduleValues] };
 }

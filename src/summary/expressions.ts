@@ -10,7 +10,7 @@ import {
 import type { Builder } from "./builder.js";
 import { walkConditional, walkLogical } from "./conditions.js";
 import { bind, declareType, readMember, storeMember } from "./declarations.js";
-import { walkClass, walkFunction } from "./functions.js";
+import { forwardedArguments, walkClass, walkFunction } from "./functions.js";
 import { walkIdiom } from "./idioms.js";
 import { importOf } from "./specifiers.js";
 import { withTag } from "./statements.js";
@@ -27,6 +27,7 @@ export function walkExpression(b: Builder, node: Node, name?: string): Expr {
       const id = b.lookUp(node.name);
       if (id !== undefined) return { kind: "variable", id, tick: b.tick(node, id) };
       if (node.name === "undefined") return NOTHING;
+      if (node.name === "arguments") return argumentsOf(b);
       return node.name === "exports" ? { kind: "shape", id: 0 } : { kind: "global", name: node.name };
     }
     case "MemberExpression": {
@@ -136,6 +137,14 @@ export function walkExpression(b: Builder, node: Node, name?: string): Expr {
       walkChildren(b, node);
       return UNKNOWN;
   }
+}
+
+/** `arguments`, as the list of the first few parameters. */
+function argumentsOf(b: Builder): Expr {
+  const { self } = b.place;
+  const id = b.addShape("list");
+  if (self.kind === "this") b.shapeAt(id).items.push(...forwardedArguments(self.fn));
+  return { kind: "shape", id };
 }
 
 /** For JSX, whose markup matters only for the expressions in it. */

@@ -8,7 +8,7 @@ import { entity, returning, typeOf } from "./types.js";
 
 type Callable = FunctionNode | ArrowFunctionExpression;
 
-/** How many arguments a class with no constructor is taken to pass to its parent's. */
+/** How many arguments a function that passes on all of its own is taken to have. */
 const FORWARDED_ARGUMENTS = 6;
 
 /** `lowered` marks a generator that a compiler made of an async function. */
@@ -69,6 +69,10 @@ function isPrimitive(param: Node): boolean {
   return /^TS(String|Number|Boolean|BigInt)Keyword$/.test(type?.type ?? "");
 }
 
+export function forwardedArguments(fn: number): Expr[] {
+  return Array.from({ length: FORWARDED_ARGUMENTS }, (_, index): Expr => ({ kind: "parameter", fn, index }));
+}
+
 /** A class is one function, its constructor, which also runs the field initialisers. */
 export function walkClass(b: Builder, node: Class, name?: string): Expr {
   const parent = node.superClass ? walkExpression(b, node.superClass) : undefined;
@@ -98,12 +102,7 @@ export function walkClass(b: Builder, node: Class, name?: string): Expr {
     walkCallable(b, constructor.value);
     fn.tag ??= b.tags.get(startOf(constructor));
   } else if (parent && node.superClass) {
-    const args = Array.from({ length: FORWARDED_ARGUMENTS }, (_, index): Expr => ({
-      kind: "parameter",
-      fn: id,
-      index,
-    }));
-    b.addSite(node.superClass, b.now, "super", parent, args, b.place.self);
+    b.addSite(node.superClass, b.now, "super", parent, forwardedArguments(id), b.place.self);
   }
   b.leave(outer);
 

@@ -2,7 +2,7 @@ import type { CallExpression, NewExpression, Node } from "oxc-parser";
 import type { Builder } from "./builder.js";
 import { storeMember } from "./declarations.js";
 import { prototypeOf, walkCall, walkExpression } from "./expressions.js";
-import { decoratorsOf, lastName, walkFunction } from "./functions.js";
+import { decoratorsOf, forwardedArguments, lastName, walkFunction } from "./functions.js";
 import { importOf } from "./specifiers.js";
 import { type Expr, type FunctionSummary, type Shape, stringOf, UNKNOWN } from "./summary.js";
 
@@ -162,9 +162,7 @@ const awaiter: Idiom = (b, node) => {
   const from = b.now;
   const body = generatorIn(node);
   if (!body) return undefined;
-  const { parameters, name } = b.fn;
-  const args = parameters.map((_, index): Expr => ({ kind: "parameter", fn: b.place.fn, index }));
-  return b.addSite(node.callee, from, "call", walkFunction(b, body, name, true), args);
+  return b.addSite(node.callee, from, "call", walkFunction(b, body, b.fn.name, true), forwardedArguments(b.place.fn));
 };
 
 const asyncToGenerator: Idiom = (b, node, name) => {

@@ -1,0 +1,59 @@
+import js from "@eslint/js";
+import { defineConfig, globalIgnores } from "eslint/config";
+import eslintPlugin from "eslint-plugin-eslint-plugin";
+import interlock from "eslint-plugin-interlock";
+import globals from "globals";
+import tseslint from "typescript-eslint";
+
+// Imports go one way along each line. A folder may skip ahead.
+const ANALYSIS = ["checks", "graph", "project", "summary", "catalog"];
+const LAYERS = [
+  ["rules", "lint", ...ANALYSIS],
+  ["cli", ...ANALYSIS],
+  ["detect", "catalog"],
+  ["testing", "locks", "scheduler"],
+];
+const FOLDERS = [...new Set(LAYERS.flat())];
+
+const importDirection = FOLDERS.map((folder) => {
+  const allowed = LAYERS.flatMap((line) => (line.includes(folder) ? line.slice(line.indexOf(folder)) : []));
+  const barred = FOLDERS.filter((other) => !allowed.includes(other));
+  const patterns = [
+    {
+      regex: `^(\\.\\./)+(src/)?(${barred.join("|")})/`,
+      message: `${folder} may import only from: ${[...new Set(allowed)].join(", ")}.`,
+    },
+    {
+      regex: "^(eslint|typescript|@typescript-eslint/.*)$",
+      allowTypeImports: true,
+      message: "A production install has neither ESLint nor TypeScript.",
+    },
+  ];
+  return {
+    files: [folder === "rules" ? "rules/**" : `src/${folder}/**`],
+    rules: { "@typescript-eslint/no-restricted-imports": ["error", { patterns }] },
+  };
+});
+
+export default defineConfig(
+  // The fixtures are faulty on purpose.
+  globalIgnores(["dist", ".corpus", "fixtures"]),
+  js.configs.recommended,
+  tseslint.configs.recommended,
+  { languageOptions: { globals: globals.node } },
+  { files: ["**/*.cjs"], rules: { "@typescript-eslint/no-require-imports": "off" } },
+  {
+    files: ["rules/**/*.ts", "src/**/*.ts"],
+    extends: [tseslint.configs.recommendedTypeChecked, interlock.configs.recommended],
+    languageOptions: { parserOptions: { projectService: true } },
+    settings: { interlock: { ignore: ["fixtures"] } },
+    rules: {
+      "@typescript-eslint/explicit-function-return-type": ["error", { allowExpressions: true }],
+      "@typescript-eslint/switch-exhaustiveness-check": ["error", { considerDefaultExhaustiveForUnions: true }],
+      // Node types are an enum of a package that is not loaded at run time, so they are compared as strings.
+      "@typescript-eslint/no-unsafe-enum-comparison": "off",
+    },
+  },
+  { files: ["rules/**/*.ts"], extends: [eslintPlugin.configs.recommended] },
+  importDirection,
+);
