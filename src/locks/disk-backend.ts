@@ -14,7 +14,7 @@ const BUSY_MS = 1000;
 /** Nothing announces a holder's death, so the front of the line looks at least this often. */
 const POLL_MS = 10;
 /** Further back than this, a waiter sleeps through changes, which would otherwise wake the whole line. */
-const FRONT = 3;
+const FRONT = 1;
 
 /** The lock that this thread last got by waiting, and when. */
 let turn = { line: "", began: -Infinity };

@@ -9,8 +9,8 @@ export type Side = "flock" | "lockfile" | number;
 export interface Job {
   side: Side;
   file: string;
-  /** Whether to increment the file under the lock, rather than only lock and unlock. */
-  increment: boolean;
+  /** The flag with which to write an increment under the lock. Without one, the job only locks and unlocks. */
+  flag: "r+" | "w" | undefined;
   /** As times since 1970, so that all processes share one window. */
   from: number;
   until: number;
@@ -40,10 +40,9 @@ async function perform(job: Job): Promise<Result> {
   const increment = async (): Promise<void> => {
     result.waits.push(performance.now() - asked);
     const { count } = JSON.parse(await readFile(job.file, "utf8")) as { count: number };
-    // Without truncation, which would have the file system, not the lock, set the pace.
-    await writeFile(job.file, JSON.stringify({ count: count + 1 }), { flag: "r+" });
+    await writeFile(job.file, JSON.stringify({ count: count + 1 }), { flag: job.flag });
   };
-  const work = job.increment ? increment : (): void => undefined;
+  const work = job.flag ? increment : (): void => undefined;
   await new Promise((resolve) => setTimeout(resolve, job.from - Date.now()));
   for (; Date.now() < job.until; result.count++) {
     asked = performance.now();

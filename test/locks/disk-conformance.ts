@@ -56,7 +56,7 @@ export function diskConformance(backend: "flock" | "lockfile"): void {
       process.kill(waiter.pid, "SIGCONT");
       process.kill(waiter.pid, "SIGSTOP");
       await eventually(() => expect(readFileSync(`/proc/${waiter.pid}/stat`, "utf8")).toContain(") T "));
-      if (backend === "lockfile") expect(readdirSync(`${file}.lok`)).toHaveLength(2);
+      if (backend === "lockfile") expect(readdirSync(`${file}.lok`).slice(1)).toEqual(["line", "seed"]);
     });
     await lock.release();
     expect(await withFileLock(file, () => "passed", { backend, shared: true })).toBe("passed");

@@ -79,7 +79,7 @@ test.for([false, true])("a lockfile entry records its owner (shared: %s)", async
     read(`/proc/${owner.pid}/stat`).split(" ")[21],
   ]);
   expect(Number(fields[9])).toBeGreaterThanOrEqual(before);
-  expect([fields.slice(10), others]).toEqual([[expect.stringMatching(/^[\da-f]{12}-0$/)], []]);
+  expect([fields.slice(10), others]).toEqual([[expect.stringMatching(/^[\da-f]{12}-0$/)], ["seed"]]);
   await owner.call("release");
-  expect(readdirSync(`${file}.lok`)).toEqual([]);
+  expect(readdirSync(`${file}.lok`)).toEqual(["seed"]);
 });

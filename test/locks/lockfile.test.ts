@@ -125,10 +125,16 @@ test("a nested call does not run once the lock is known to be lost", async () =>
   expect(existsSync(file)).toBe(false);
 });
 
+test("a seed that cannot be linked to costs only speed", async () => {
+  const [file, other] = [scratchFile(), await startProcess(options)];
+  mkdirSync(`${file}.lok/seed`, { recursive: true });
+  expect(await withFileLock(file, () => other.call("isFree", file), options)).toBe(false);
+});
+
 test("a stray file in the directory is no holder", async () => {
   const file = scratchFile();
   mkdirSync(`${file}.lok`);
   writeFileSync(`${file}.lok/.DS_Store`, "");
   await withFileLock(file, () => 0, { ...options, timeout: 0 });
-  expect(readdirSync(`${file}.lok`)).toEqual([".DS_Store"]);
+  expect(readdirSync(`${file}.lok`)).toEqual([".DS_Store", "seed"]);
 });
