@@ -1,0 +1,87 @@
+import { type Cost, COST_RANK } from "../catalog/blocking-calls.js";
+import type { BlockingSource } from "../checks/blocking-sources.js";
+import { type BlockingFinding, functionsThrough } from "../checks/blocking.js";
+import { callersOf } from "../checks/entry-points.js";
+import { functionName, remedy } from "../checks/wording.js";
+import { type Fn, type Spot, spotOf } from "../graph/model.js";
+import type { Place, Survey } from "./survey.js";
+
+/** One call that blocks, with all the async code that waits for it. */
+export interface BlockingEntry extends Place {
+  readonly call: string;
+  readonly function: string;
+  readonly cost: Cost;
+  readonly remedy: string;
+  readonly handlers: readonly (Place & { readonly name: string })[];
+  readonly chains: readonly Chain[];
+}
+
+export interface Chain {
+  /** "in the handler for `GET /users`" */
+  readonly context: string;
+  /** From the async code, where ESLint reports, down to the blocking call. */
+  readonly steps: readonly ChainStep[];
+}
+
+/** A call, and the function that makes it. */
+export interface ChainStep extends Place {
+  readonly function: string;
+  /** The functions that the call goes through to reach a callback. */
+  readonly through?: readonly string[];
+}
+
+/** The dearest first, and among equals those that stall the most handlers. `wanted` picks the chains. */
+export function rankBlockingCalls(survey: Survey, wanted: (finding: BlockingFinding) => boolean): BlockingEntry[] {
+  const entries = survey.blocking.sources.flatMap((source) => {
+    const findings = survey.blocking.callersOf(source).filter(wanted);
+    return findings.length > 0 ? [entryOf(survey, source, findings)] : [];
+  });
+  return entries.sort(
+    (a, b) =>
+      COST_RANK[b.cost] - COST_RANK[a.cost] ||
+      b.handlers.length - a.handlers.length ||
+      b.chains.length - a.chains.length,
+  );
+}
+
+function entryOf(survey: Survey, source: BlockingSource, findings: readonly BlockingFinding[]): BlockingEntry {
+  const step = (fn: Fn, spot: Spot): ChainStep => ({ function: nameOf(fn), ...survey.placeOf(spot) });
+  const last = step(source.fn, source.spot);
+  const served = findings.toSorted((a, b) => Number(!a.handler) - Number(!b.handler));
+  return {
+    call: source.name,
+    ...last,
+    cost: source.cost,
+    remedy: remedy(source, false),
+    handlers: handlersAbove(survey, findings).map((fn) => ({
+      name: fn.role?.label ?? nameOf(fn),
+      ...survey.placeOf({ module: fn.module, tick: fn.summary.from }),
+    })),
+    chains: served.map((finding) => ({
+      context: survey.wording.context(finding),
+      steps: [
+        ...finding.chain.map((edge) => {
+          const through = functionsThrough(edge).map(functionName);
+          return { ...step(edge.call.fn, spotOf(edge.call)), ...(through.length > 0 && { through }) };
+        }),
+        last,
+      ],
+    })),
+  };
+}
+
+/** Every handler that reaches the findings, where a finding itself knows only the nearest. */
+function handlersAbove({ analysis: { reach } }: Survey, findings: readonly BlockingFinding[]): Fn[] {
+  const reached = new Set(findings.flatMap(({ fn, handler }) => (handler ? [fn] : [])));
+  for (const fn of reached) {
+    for (const { call, timing } of callersOf(fn)) {
+      if (timing !== "exit" && reach.handlerOf(call.fn) && !reach.isExcused(call)) reached.add(call.fn);
+    }
+  }
+  const nearest = findings.flatMap(({ handler }) => handler ?? []);
+  return [...new Set([...nearest, ...[...reached].filter((fn) => reach.handlerOf(fn) === fn)])];
+}
+
+export function nameOf(fn: Fn): string {
+  return fn.id === 0 ? "(top level)" : fn.summary.name || (fn.role?.label ?? functionName(fn));
+}

@@ -1,0 +1,172 @@
+import { apiLabel } from "../catalog/api-name.js";
+import { COST_RANK } from "../catalog/blocking-calls.js";
+import { DEFAULT_BLOCKING } from "../checks/analysis.js";
+import { type BlockingSource, findBlockingSources } from "../checks/blocking-sources.js";
+import type { BlockingFinding } from "../checks/blocking.js";
+import type { FileUse } from "../checks/file-uses.js";
+import { isAllowed } from "../checks/reach.js";
+import { descend } from "../checks/trail.js";
+import { callName, remedy } from "../checks/wording.js";
+import { guardAround } from "../graph/guards.js";
+import { append } from "../graph/maps.js";
+import { type Call, type Fn, isAsyncCode, type Spot, spotOf } from "../graph/model.js";
+import { lineAt } from "../project/source.js";
+import { SOURCE_FILE } from "../project/walk.js";
+import { type BlockingEntry, nameOf, rankBlockingCalls } from "./blocking-calls.js";
+import { fileReason } from "./file-reasons.js";
+import { Misuse } from "./misuse.js";
+import { isUnresolved } from "./report.js";
+import { listSharedFiles, raceMessage, type SharedFile } from "./shared-files.js";
+import type { Place, Survey } from "./survey.js";
+
+/** What `interlock why` has to say about one line. */
+export interface Explanation extends Place {
+  readonly findings: readonly { readonly rule: string; readonly message: string }[];
+  /** Why the other calls on the line are not findings. */
+  readonly reasons: readonly string[];
+  /** The chains that pass through the line, and the files that it uses. */
+  readonly blocking: readonly BlockingEntry[];
+  readonly sharedFiles: readonly SharedFile[];
+}
+
+/** @throws Misuse when the file is not source code, or has no such line. */
+export function explain(survey: Survey, path: string, line: number): Explanation {
+  const { analysis, view, wording } = survey;
+  const file = survey.nameOf(path);
+  if (!SOURCE_FILE.test(path)) throw new Misuse(`${file} is not a JavaScript or TypeScript file.`);
+  const module = analysis.graph.moduleAt(path)!;
+  const only = (reason: string): Explanation => ({
+    file,
+    line,
+    findings: [],
+    reasons: [reason],
+    blocking: [],
+    sharedFiles: [],
+  });
+  if (module.file.skipped) return only(`The file was skipped because ${module.file.skipped}.`);
+  const text = view.textOf(path).replace(/\r?\n$/, "");
+  const lines = lineAt(text, text.length);
+  if (line > lines) throw new Misuse(`${file} ends at line ${lines}.`);
+  if (module.file.isTest) return only("The file is a test, and nothing in a test is reported.");
+
+  const isHere = (spot: Spot): boolean => spot.module === module && view.locate(path, spot.tick).line === line;
+  const calls = new Set(module.calls.filter((call) => isHere(spotOf(call))));
+  const blocked = survey.blocking.findingsIn(module).filter(({ spot }) => isHere(spot));
+  const races = survey.races.findingsIn(module).filter(({ call }) => calls.has(call));
+  const passes = ({ source, chain }: BlockingFinding): boolean =>
+    isHere(source.spot) || chain.some(({ call }) => calls.has(call));
+  const usesOf = (call: Call): FileUse[] =>
+    survey.races.uses.all.filter(({ top }) => descend(top).some((step) => step.call === call));
+  const uses = new Map([...calls].map((call) => [call, usesOf(call)]));
+  const used = new Set([...uses.values()].flat());
+
+  const sources = findBlockingSources(analysis.graph, DEFAULT_BLOCKING);
+  const why = new BlockingReasons(survey, sources);
+  const reported = new Set([...blocked, ...races].map(({ call }) => call));
+  const spins = sources.filter(({ call, spot }) => !call && isHere(spot) && !blocked.some((one) => one.spot === spot));
+  const notable = [...calls].flatMap((call) => [
+    blocked.some((one) => one.call === call) ? undefined : why.ofCall(call),
+    races.some((one) => one.call === call) ? undefined : fileReason(survey, call, uses.get(call)!),
+  ]);
+  const reasons = [...spins.map((spin) => why.ofSpin(spin)), ...notable].filter((reason) => reason !== undefined);
+  if (reported.size === 0 && reasons.length === 0) reasons.push(...[...calls].map((call) => harmless(survey, call)));
+  if (reported.size === 0 && reasons.length === 0) reasons.push("There is no call on this line.");
+  return {
+    file,
+    line,
+    findings: [
+      ...blocked.map((finding) => ({
+        rule: "no-blocking-in-async",
+        message: `${finding.call ? callName(finding.call) : "This loop"} blocks the event loop ${wording.context(finding)}: ${wording.chain(finding)}. ${remedy(finding.source, finding.chain.length > 0)}`,
+      })),
+      ...races.map((finding) => ({ rule: "no-unlocked-write", message: raceMessage(survey, finding) })),
+    ],
+    reasons: [...new Set(reasons)],
+    blocking: rankBlockingCalls(survey, passes),
+    sharedFiles: listSharedFiles(survey, (group) => group.some((use) => used.has(use))),
+  };
+}
+
+function harmless(survey: Survey, call: Call): string {
+  const name = callName(call);
+  const [target] = call.targets;
+  const [api] = call.apis;
+  if (call.skipped)
+    return `${name} leads into ${call.skipped.name}, which was skipped because ${call.skipped.skipped}.`;
+  if (isUnresolved(call)) return `${name} could not be resolved, so what it does is not checked.`;
+  if (target) {
+    const place = survey.wording.place({ module: target.callee.module, tick: target.callee.summary.from });
+    return `${name} leads to \`${nameOf(target.callee)}\` (${place}), in which no blocking call or shared write was found.`;
+  }
+  if (!api) return `${name} is taken for a built-in method, which neither blocks nor writes.`;
+  return `${name} calls ${apiLabel(api.callee)}, which the catalogue does not list as blocking or writing a file.`;
+}
+
+/** Says why code that leads to a blocking call has no finding. */
+class BlockingReasons {
+  private readonly byFunction = new Map<Fn, BlockingSource[]>();
+
+  constructor(
+    private readonly survey: Survey,
+    sources: readonly BlockingSource[],
+  ) {
+    for (const source of sources) append(this.byFunction, source.fn, source);
+  }
+
+  ofSpin(spin: BlockingSource): string {
+    return `This loop spins on the clock, but ${this.excuse([spin.fn], [], spin)}.`;
+  }
+
+  ofCall(start: Call): string | undefined {
+    const own = this.byFunction.get(start.fn)?.find(({ call }) => call === start);
+    if (own) return `${callName(start)} blocks, but ${this.excuse([start.fn], [start], own)}.`;
+    const ways = new Map<Fn, { call: Call; from: Fn | undefined }>();
+    const follow = (call: Call, from?: Fn): void => {
+      for (const { to, blocks } of call.edges) if (blocks && !ways.has(to)) ways.set(to, { call, from });
+    };
+    follow(start);
+    for (const fn of ways.keys()) {
+      const [source] = this.byFunction.get(fn) ?? [];
+      for (const call of source ? [] : fn.calls) follow(call, fn);
+      if (!source) continue;
+      const calls = source.call ? [source.call] : [];
+      for (let way = ways.get(fn); way; way = way.from && ways.get(way.from)) calls.push(way.call);
+      const excuse = this.excuse([fn, ...calls.map((call) => call.fn)], calls, source);
+      return `${callName(start)} leads to ${source.name} (${this.survey.wording.place(source.spot)}), but ${excuse}.`;
+    }
+    return undefined;
+  }
+
+  /** `functions` and `calls` are the way to the source, from the source up. */
+  private excuse(functions: readonly Fn[], calls: readonly Call[], source: BlockingSource): string {
+    const { analysis, blocking, options, wording } = this.survey;
+    const { reach } = analysis;
+    const allowed = functions.find(isAllowed);
+    if (allowed) return `\`${nameOf(allowed)}\` is under an \`@allowBlocking\` tag`;
+    const guarded = calls.find((call) => guardAround(call)?.once);
+    if (guarded) return `a guard lets ${callName(guarded)} run only once`;
+    if (calls.some((call) => reach.isExcused(call))) return "it runs in a worker thread";
+    if (COST_RANK[source.cost] < COST_RANK[options.minCost]) return `its cost, ${source.cost}, is below --min-cost`;
+    const counted = blocking.sources.find(
+      ({ spot }) => spot.module === source.spot.module && spot.tick === source.spot.tick,
+    );
+    const top = functions.at(-1)!;
+    const findings = (counted ? blocking.callersOf(counted) : []).filter(
+      ({ fn, chain }) => functions.includes(fn) || chain.some(({ to }) => to === top),
+    );
+    const [first] = findings;
+    if (first) {
+      const more = findings.length > 1 ? ` and ${findings.length - 1} more` : "";
+      return `a finding stands in the innermost async code, which is at ${wording.place(first.spot)}${more}`;
+    }
+    if (reach.testOnly.has(top)) return "only tests reach it";
+    if (!reach.mayStallLoop(top))
+      return "it runs only once, at exit, in a worker thread or under `@allowBlocking`, where it stalls nobody";
+    if (options.roots === "handlers" && !reach.handlerOf(top)) return "no handler reaches it, and --roots is handlers";
+    if (top.id === 0) return "a module's top level is not async code";
+    const isReached = functions.some(isAsyncCode) || reach.handlerOf(top) !== undefined;
+    return isReached
+      ? "the async code that leads here is reported by another way"
+      : `no async code is known to call \`${nameOf(top)}\``;
+  }
+}

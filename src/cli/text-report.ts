@@ -1,0 +1,155 @@
+import { memo } from "../graph/maps.js";
+import type { BlockingEntry, Chain, ChainStep } from "./blocking-calls.js";
+import type { Explanation } from "./explain.js";
+import type { Report, Unseen } from "./report.js";
+import type { FileUser, SharedFile } from "./shared-files.js";
+import { spellPlace } from "./survey.js";
+import type { Style, Terminal } from "./terminal.js";
+
+/** The callers of one call, by their text. */
+type Tree = Map<string, Tree>;
+
+/** How many chains, handlers, readers or writers are shown without `--all`. */
+const FIRST_FEW = 5;
+/** A deeper tree would not fit a screen, so the middle of a longer chain is left out. */
+const DEEPEST_TREE = 24;
+const COST_STYLES = { stall: "red", io: "yellow", probe: "cyan" } as const;
+
+/** Lays a report out for a person. Everything from the user's code goes through `paint`. */
+export class TextReport {
+  constructor(
+    private readonly terminal: Terminal,
+    private readonly all: boolean,
+  ) {}
+
+  report({ summary, blocking, sharedFiles, unseen }: Report): string {
+    const { files, findings, races } = summary;
+    const verdict =
+      findings === 0
+        ? this.paint(`No findings in ${count(files, "file")}.`, "green")
+        : this.paint(
+            `${count(findings, "finding")} in ${count(files, "file")}: ${count(summary.blocking, "call")} in async code that ${summary.blocking === 1 ? "blocks" : "block"}, ${count(races, "file race")}.`,
+            "red",
+          );
+    const hint = findings > 0 ? ["Run `interlock why FILE:LINE` to have one explained."] : [];
+    return paragraphs([...this.sections(blocking, sharedFiles), this.unseen(unseen), [verdict, ...hint]]);
+  }
+
+  explanation(why: Explanation): string {
+    const { findings, reasons, blocking, sharedFiles } = why;
+    const verdict = findings.length > 0 ? count(findings.length, "finding") : "no finding";
+    return paragraphs([
+      [`${this.paint(spellPlace(why), "bold")}: ${this.paint(verdict, findings.length > 0 ? "red" : "green")}`],
+      ...findings.map(({ rule, message }) => [`${this.paint(message)} ${this.paint(`[${rule}]`, "dim")}`]),
+      reasons.map((reason) => this.paint(reason)),
+      ...this.sections(blocking, sharedFiles),
+    ]);
+  }
+
+  private sections(blocking: readonly BlockingEntry[], files: readonly SharedFile[]): string[][] {
+    const section = (title: string, items: string[][]): string[][] =>
+      items.length > 0 ? [[this.paint(`${title} (${items.length})`, "bold")], ...items] : [];
+    return [
+      ...section(
+        "Blocking calls",
+        blocking.map((entry, index) => this.blockingCall(entry, index + 1)),
+      ),
+      ...section(
+        "Shared files",
+        files.map((file) => this.sharedFile(file)),
+      ),
+    ];
+  }
+
+  private blockingCall(entry: BlockingEntry, rank: number): string[] {
+    const { call, cost, handlers, chains, remedy } = entry;
+    const reach = handlers.length > 0 ? `stalls ${count(handlers.length, "handler")}` : "no handler known";
+    const [direct] = chains.filter(({ steps }) => steps.length === 1);
+    const shown = this.first(chains.filter(({ steps }) => steps.length > 1));
+    const names = this.first(handlers).map(({ name }) => name.replace(/^the (handler|listener) for /, ""));
+    const others = handlers.length - names.length;
+    const body = [
+      this.paint(direct?.context ?? `in ${entry.function}`),
+      ...this.branches(this.treeOf(shown), ""),
+      ...this.rest(chains.length - shown.length - (direct ? 1 : 0), "chain"),
+      ...(handlers.length > 1
+        ? [this.paint(`Handlers: ${names.join(", ")}${others > 0 ? ` and ${others} more` : ""}`)]
+        : []),
+      this.paint(remedy, "dim"),
+    ];
+    const head = [
+      this.paint(call, "bold"),
+      this.paint(spellPlace(entry)),
+      this.paint(`[${cost}]`, COST_STYLES[cost]),
+      reach,
+    ];
+    return [`${rank}. ${head.join("  ")}`, ...body.map((line) => `   ${line}`)];
+  }
+
+  /** The blocking call is the root, and each branch ends in async code. */
+  private treeOf(chains: readonly Chain[]): Tree {
+    const root: Tree = new Map();
+    for (const { context, steps } of chains) {
+      const label = (step: ChainStep, index: number): string => {
+        const name = index === 0 ? this.paint(context.replace(/^in /, ""), "yellow") : this.paint(step.function);
+        const through = step.through ? this.paint(`, through ${step.through.join(" → ")}`) : "";
+        return `${name}${through}  ${this.paint(spellPlace(step), "dim")}`;
+      };
+      const labels = steps.slice(0, -1).map(label).reverse();
+      const excess = labels.length - DEEPEST_TREE;
+      if (excess > 1) labels.splice(DEEPEST_TREE / 2, excess, `… ${excess} more calls`);
+      labels.reduce((tree, text) => memo(tree, text, (): Tree => new Map()), root);
+    }
+    return root;
+  }
+
+  private branches(tree: Tree, indent: string): string[] {
+    return [...tree].flatMap(([text, callers], index) => {
+      const isLast = index === tree.size - 1;
+      return [`${indent}${isLast ? "└─" : "├─"} ${text}`, ...this.branches(callers, indent + (isLast ? "   " : "│  "))];
+    });
+  }
+
+  private sharedFile({ path, writers, readers, findings }: SharedFile): string[] {
+    const users = (list: readonly FileUser[], noun: string): string[] => {
+      const shown = this.first(list).map((user) => {
+        const locks = user.locks.length > 0 ? this.paint(`under ${user.locks.join(", ")}`, "green") : "no lock";
+        const what = this.paint(`${user.effect.padEnd(7)} ${user.call} in ${user.function}`);
+        return `${what}  ${this.paint(spellPlace(user), "dim")}  ${locks}`;
+      });
+      return [...shown, ...this.rest(list.length - shown.length, noun)];
+    };
+    const races = findings.map((race) => `${this.paint(`✖ ${spellPlace(race)}`, "red")}  ${this.paint(race.message)}`);
+    const body = [...users(writers, "writer"), ...users(readers, "reader"), ...races];
+    return [this.paint(path, "bold"), ...body.map((line) => `   ${line}`)];
+  }
+
+  private unseen({ skippedFiles, skippedFolders, calls, unresolvedCalls, unresolvedShare }: Unseen): string[] {
+    const lines = [
+      `${unresolvedCalls} of ${count(calls, "call")} (${Math.round(100 * unresolvedShare)}%) could not be resolved.`,
+      ...skippedFiles.map(({ file, reason }) => `${file} was skipped because ${reason}.`),
+      ...skippedFolders.map((folder) => `${folder}/ is built or ignored. Name it to have it checked.`),
+    ];
+    return [this.paint("Not seen", "bold"), ...lines.map((line) => `   ${this.paint(line)}`)];
+  }
+
+  private first<T>(items: readonly T[]): readonly T[] {
+    return this.all ? items : items.slice(0, FIRST_FEW);
+  }
+
+  private rest(hidden: number, noun: string): string[] {
+    return hidden > 0 ? [this.paint(`… and ${count(hidden, `more ${noun}`)} (--all shows them)`, "dim")] : [];
+  }
+
+  private paint(text: string, style?: Style): string {
+    return this.terminal.paint(text, style);
+  }
+}
+
+function count(number: number, noun: string): string {
+  return `${number} ${noun}${number === 1 ? "" : "s"}`;
+}
+
+function paragraphs(blocks: readonly (readonly string[])[]): string {
+  return `${blocks.flatMap((lines) => (lines.length > 0 ? [lines.join("\n")] : [])).join("\n\n")}\n`;
+}
