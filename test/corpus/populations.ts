@@ -6,7 +6,7 @@ import { blockingCalls } from "../../src/catalog/blocking-calls.js";
 
 const SYNC = /Sync$|^sync$/;
 const WRITES =
-  /^(write(File|Json|JSON)\w*|output(File|Json|JSON)|createWriteStream|copy|copyFile|cp|move|rename|f?truncate)(Sync)?$|^writeSync$/;
+  /^(write(Utf8|Text|Binary|Json)?File\w*|write(Json|JSON)|output(File|Json|JSON)|createWriteStream|copy|copyFile|cp|move|rename|f?truncate)(Sync)?$|^writeSync$/;
 const IMPORT = /(?:from|require|import)\s*\(?["'](?:node:)?([^"']+)["']/g;
 const TESTS = /(^|\/)(tests?|__tests__)\/|\.(test|spec)\.\w+$/;
 
