@@ -7,6 +7,7 @@ import type { Summary } from "../summary/summary.js";
 import { nestingProblem } from "./nesting.js";
 
 export const LARGEST_FILE = 1024 * 1024;
+const COMMENTS = /\/\/.*|\/\*[^]*?\*\//g;
 /** Comments match too, so that a block inside one does not. */
 const SCRIPT_BLOCK =
   /<!--[^]*?(?:-->|$)|(<script(?=[\s>])(?:"[^"]*"|'[^']*'|[^<>"'])*(?<!\/)>)([^]*?)(?:<\/script\s*>|$)/g;
@@ -71,9 +72,10 @@ function parse(path: string, text: string): ParsedTree | string {
   let problem = nestingProblem(code, options.lang === "jsx" || options.lang === "tsx");
   if (problem === undefined) {
     const { program, comments, errors } = parseSync(path, code, options);
-    // The parser recovers from some errors, and gives an empty program for the rest.
+    // The parser recovers from some errors. After the rest it gives an empty program, or only what came before.
     const [error] = errors;
-    if (!error || program.body.length > 0) return { program, comments };
+    const rest = code.slice(program.body.at(-1)?.end ?? 0);
+    if (!error || (program.body.length > 0 && rest.replace(COMMENTS, "").trim() === "")) return { program, comments };
     problem = `it does not parse (line ${lineAt(text, error.labels[0]?.start ?? 0)}: ${error.message})`;
   }
   return text.includes("\0") ? "it is binary" : problem;

@@ -2,9 +2,9 @@
 import { cpSync, existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
-import { beforeAll, describe, expect, test } from "vitest";
+import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { eslintCommand, places, succeed } from "../harness/command.js";
-import { REPOSITORY, temporaryProject, writeFiles } from "../harness/lint.js";
+import { removeTemporaryProjects, REPOSITORY, temporaryProject, writeFiles } from "../harness/lint.js";
 import { callerOf, RACY, SLOW } from "../harness/samples.js";
 
 const manifest = JSON.parse(readFileSync(join(REPOSITORY, "package.json"), "utf8")) as {
@@ -25,9 +25,11 @@ const CONFIGS = {
     import { defineConfig } from "eslint/config";
     export default defineConfig(${ENTRIES}, { plugins: { interlock }, extends: ["interlock/recommended"] });
     // @ts-expect-error The types are real.
-    void interlock.configs.mistyped;`,
+    export const wrong: number = interlock.configs.recommended;`,
 };
 const BOTH_KINDS = ["src/main.ts:3 no-blocking-in-async", "src/racy.js:4 no-unlocked-write"];
+
+afterAll(removeTemporaryProjects);
 
 function npmInstall(root: string, ...args: string[]) {
   return succeed(root, "npm", "install", "--prefer-offline", "--no-audit", "--no-fund", ...args);

@@ -30,6 +30,9 @@ describe("a bad neighbour is named, and costs the other files nothing", () => {
 
   test.for<[string, string | Uint8Array, string]>([
     ["half typed", "export function load() {\n  return (", "it does not parse (line 2"],
+    ["cut short by an open string", `let a;\n'open\n${SLOW}`, "it does not parse (line 2"],
+    ["cut short by an open comment", `let a;\n/* open\n${SLOW}`, "it does not parse (line 2"],
+    ["cut short by a stray character", `let a;\n¬\n${SLOW}`, "it does not parse (line 2"],
     ["in conflict", `<<<<<<< HEAD\n${SLOW}=======\n>>>>>>> other\n`, "it does not parse (line 1"],
     ["binary", Uint8Array.from({ length: 50_000 }, (_, index) => (index * 7919) % 256), "it is binary"],
     ["UTF-16", Buffer.from(`\uFEFF${SLOW}`, "utf16le"), "it is binary"],
@@ -43,6 +46,11 @@ describe("a bad neighbour is named, and costs the other files nothing", () => {
     const root = project(SLOW);
     chmodSync(join(root, "bad.js"), 0);
     return expectSkipped(root, "it cannot be read (EACCES)");
+  });
+
+  test("an error that the parser reads past costs nothing", async () => {
+    const root = project(`const a;\n${SLOW}// end\n`);
+    expect(await brief(root, "user.js")).toEqual([expect.stringContaining("blocks the event loop")]);
   });
 
   test("the notice goes once the file is mended", async () => {

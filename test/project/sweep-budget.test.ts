@@ -1,0 +1,43 @@
+import { afterEach, beforeEach, expect, test, vi } from "vitest";
+import { SweepBudget } from "../../src/project/sweep-budget.js";
+
+beforeEach(() => void vi.useFakeTimers({ toFake: ["performance"] }));
+afterEach(() => void vi.useRealTimers());
+
+/** A budget after a batch of 1,000 files, where a lint takes 10 ms and a sweep 20 ms. */
+function afterBatch() {
+  const budget = new SweepBudget();
+  const sweeps = (path: string, unsaved = false) => {
+    let swept = false;
+    budget.spend(path, unsaved, () => {
+      swept = true;
+      vi.advanceTimersByTime(20);
+    });
+    vi.advanceTimersByTime(10);
+    return swept;
+  };
+  const batch = Array.from({ length: 1000 }, (_, index) => sweeps(`file${index}`));
+  return { batch, sweeps };
+}
+
+test("a batch sweeps at its start, and then seldom", () => {
+  const { batch, sweeps } = afterBatch();
+  expect(batch.slice(0, 5)).not.toContain(false);
+  expect(batch.filter(Boolean).length).toBeLessThan(15);
+  expect(sweeps("another")).toBe(false);
+});
+
+test("a file that comes round again sweeps, and so do the next few", () => {
+  const { sweeps } = afterBatch();
+  expect([sweeps("file5"), sweeps("file6"), sweeps("another")]).toEqual([true, true, true]);
+});
+
+test("an unsaved file sweeps", () => {
+  expect(afterBatch().sweeps("another", true)).toBe(true);
+});
+
+test("any file sweeps after a pause", () => {
+  const { sweeps } = afterBatch();
+  vi.advanceTimersByTime(1000);
+  expect(sweeps("another")).toBe(true);
+});
