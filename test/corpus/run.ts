@@ -118,7 +118,7 @@ function printPeers() {
   const labelled = noSync.filter((place) => labels.serving.of(place));
   const atomic = reportsOf(reports, "peers", "require-atomic-updates");
   console.log(`
-n/no-sync, outside tests: ${noSync.length} lines, of which ${noSync.length - labelled.length} are probes and have no label
+n/no-sync, outside tests: ${noSync.length} lines, of which ${noSync.length - labelled.length} have no label (probes get none)
   of the rest, blocking calls on a serving path: ${overlap(labelled, serving)}
   blocking calls on a serving path that it reports: ${overlap(serving, noSync)}
 require-atomic-updates, outside tests: ${atomic.length} lines
