@@ -4,6 +4,8 @@ import { DEFAULT_BLOCKING } from "../src/checks/analysis.js";
 import type { BlockingOptions } from "../src/checks/blocking.js";
 import { callName, remedy } from "../src/checks/wording.js";
 import { spotOf } from "../src/graph/model.js";
+import { BLOCKING_SUGGESTIONS, repairBlocking } from "../src/lint/fixes/blocking-repairs.js";
+import { editsFor } from "../src/lint/fixes/repairs.js";
 import { declareRegistrars, lintedFile, SKIPPED_MESSAGE, skippedFiles } from "../src/lint/linted-file.js";
 import { functionList } from "../src/lint/schemas.js";
 
@@ -12,7 +14,7 @@ interface Options extends BlockingOptions {
   readonly handlers: readonly ApiName[];
 }
 
-type MessageId = "direct" | "indirect" | "source" | "unknown" | "skipped";
+type MessageId = "direct" | "indirect" | "source" | "unknown" | "skipped" | keyof typeof BLOCKING_SUGGESTIONS;
 
 const COSTS = ["probe", "io", "stall"];
 
@@ -20,6 +22,8 @@ const rule: TSESLint.RuleModule<MessageId, [Options]> = {
   meta: {
     type: "problem",
     docs: { description: "Disallow calls that block the event loop in async code, however many helpers deep" },
+    fixable: "code",
+    hasSuggestions: true,
     schema: [
       {
         type: "object",
@@ -57,6 +61,7 @@ const rule: TSESLint.RuleModule<MessageId, [Options]> = {
         "{{call}} blocks the event loop for {{callers}} in async code, the nearest at {{place}} {{context}}. {{remedy}}",
       unknown: "{{call}} is not known to be safe {{context}}: {{chain}}. {{remedy}}",
       skipped: SKIPPED_MESSAGE,
+      ...BLOCKING_SUGGESTIONS,
     },
   },
   create(context) {
@@ -69,11 +74,18 @@ const rule: TSESLint.RuleModule<MessageId, [Options]> = {
         for (const report of skippedFiles(context)) context.report({ ...report, messageId: "skipped" });
         const atSource = options.reportAt === "source";
         const groups = atSource
-          ? blocking.sources.filter(({ fn }) => fn.module === module).map((source) => blocking.callersOf(source))
+          ? blocking.sources
+              .filter(({ fn }) => fn.module === module)
+              .map((source) => blocking.callersOf(source))
+              .filter((group) => group.length > 0)
           : blocking.findingsIn(module).map((finding) => [finding]);
-        for (const group of groups) {
-          const [finding] = group;
-          if (!finding) continue;
+        const repairs = repairBlocking(
+          context,
+          groups.map(([nearest]) => nearest!),
+        );
+        const edits = editsFor(context, repairs);
+        for (const [index, group] of groups.entries()) {
+          const finding = group[0]!;
           const { source, chain } = finding;
           const { call, spot } = atSource ? source : finding;
           const indirect = atSource ? "source" : "indirect";
@@ -86,8 +98,9 @@ const rule: TSESLint.RuleModule<MessageId, [Options]> = {
               chain: wording.chain(finding),
               callers: group.length === 1 ? "1 call" : `${group.length} calls`,
               place: wording.place(finding.spot),
-              remedy: remedy(source, chain.length > 0 && !atSource),
+              remedy: [remedy(source, chain.length > 0 && !atSource), repairs[index]?.advice].filter(Boolean).join(" "),
             },
+            ...edits[index],
           });
         }
       },

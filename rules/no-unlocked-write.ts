@@ -2,15 +2,20 @@ import type { TSESLint } from "@typescript-eslint/utils";
 import { DEFAULT_RACES } from "../src/checks/analysis.js";
 import { describeRace, RACE_MESSAGES } from "../src/checks/race-wording.js";
 import { spotOf } from "../src/graph/model.js";
+import { declareRaceOptions } from "../src/lint/fixes/fix-site.js";
+import { RACE_SUGGESTIONS, repairRaces } from "../src/lint/fixes/race-repairs.js";
+import { editsFor } from "../src/lint/fixes/repairs.js";
 import { lintedFile, SKIPPED_MESSAGE, skippedFiles } from "../src/lint/linted-file.js";
 import { functionList, globList } from "../src/lint/schemas.js";
 
-type MessageId = keyof typeof RACE_MESSAGES | "skipped";
+type MessageId = keyof typeof RACE_MESSAGES | keyof typeof RACE_SUGGESTIONS | "skipped";
 
 const rule: TSESLint.RuleModule<MessageId, [typeof DEFAULT_RACES]> = {
   meta: {
     type: "problem",
     docs: { description: "Disallow writes to a file that another request or process can be using, with no lock" },
+    fixable: "code",
+    hasSuggestions: true,
     schema: [
       {
         type: "object",
@@ -32,20 +37,26 @@ const rule: TSESLint.RuleModule<MessageId, [typeof DEFAULT_RACES]> = {
       },
     ],
     defaultOptions: [DEFAULT_RACES],
-    messages: { ...RACE_MESSAGES, skipped: SKIPPED_MESSAGE },
+    messages: { ...RACE_MESSAGES, ...RACE_SUGGESTIONS, skipped: SKIPPED_MESSAGE },
   },
   create(context) {
+    declareRaceOptions(context, context.options[0]);
     return {
       "Program:exit"(): void {
         const { analysis, module, wording, locOf } = lintedFile(context);
         for (const report of skippedFiles(context)) context.report({ ...report, messageId: "skipped" });
-        for (const finding of analysis.races(context.options[0]).findingsIn(module)) {
+        const findings = analysis.races(context.options[0]).findingsIn(module);
+        const repairs = repairRaces(context, findings);
+        const edits = editsFor(context, repairs);
+        findings.forEach((finding, index) => {
+          const data = describeRace(finding, wording);
           context.report({
             loc: locOf(spotOf(finding.call)),
             messageId: finding.kind,
-            data: describeRace(finding, wording),
+            data: { ...data, remedy: [data.remedy, repairs[index]?.advice].filter(Boolean).join(" ") },
+            ...edits[index],
           });
-        }
+        });
       },
     };
   },

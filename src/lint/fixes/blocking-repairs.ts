@@ -1,0 +1,123 @@
+import type { BlockingFinding } from "../../checks/blocking.js";
+import { callName } from "../../checks/wording.js";
+import { memo } from "../../graph/maps.js";
+import type { Call } from "../../graph/model.js";
+import type { AnyContext } from "../linted-file.js";
+import { type Change, together } from "./draft.js";
+import { splitsFile } from "./file-splits.js";
+import { FixSite, ownerOf } from "./fix-site.js";
+import { LockPlanner } from "./lock-plan.js";
+import { makeAsync } from "./make-async.js";
+import { isFunction, type Node } from "./nodes.js";
+import { RACE_SUGGESTIONS } from "./race-repairs.js";
+import { type Repair, silencedIn } from "./repairs.js";
+import { sectionOfMeeting } from "./sections.js";
+import { sleepForSpin } from "./sleep.js";
+import { forbidsAwait, splitsState } from "./state-splits.js";
+import { type Twin, twinOf } from "./twin.js";
+
+export const BLOCKING_SUGGESTIONS = {
+  twin: "Await `{{name}}` instead, though {{doubt}}.",
+  lock: RACE_SUGGESTIONS.lock,
+  "make-async": RACE_SUGGESTIONS["make-async"],
+} as const;
+
+type BlockingRepair = Repair<keyof typeof BLOCKING_SUGGESTIONS>;
+
+/** What can be done about each of a file's findings. */
+export function repairBlocking(context: AnyContext, findings: readonly BlockingFinding[]): BlockingRepair[] {
+  if (findings.length === 0) return [];
+  const repairer = new Repairer(new FixSite(context));
+  return findings.map((finding) => repairer.repair(finding));
+}
+
+class Repairer {
+  private readonly planner: LockPlanner;
+  private readonly isSilenced: ReturnType<typeof silencedIn>;
+  private readonly twins = new Map<Call, Twin | undefined>();
+  private readonly joined = new Map<string, Change>();
+
+  constructor(private readonly site: FixSite) {
+    this.planner = new LockPlanner(site);
+    this.isSilenced = silencedIn(site.context);
+  }
+
+  repair({ fn, chain, source }: BlockingFinding): BlockingRepair {
+    const { site } = this;
+    const { call } = source;
+    if (
+      source.fn.module !== site.module ||
+      fn.module !== site.module ||
+      (source.kind !== "catalogue" && source.kind !== "spin")
+    )
+      return {};
+    const node = call ? site.nodeOf(call) : site.nodeAt(source.spot.tick);
+    if (!node || this.isSilenced(node.loc.start)) return {};
+    const twin = call ? this.twinOf(call) : sleepForSpin(site, node);
+    if (!twin) return {};
+    if (chain.length > 0 || !fn.summary.async) {
+      const converted = chain.every(({ kind }) => kind === "call") ? makeAsync(site, [source.fn], call) : undefined;
+      return converted ? { suggestions: [converted] } : {};
+    }
+    const owner = ownerOf(node);
+    const never = forbidsAwait(site, fn, node.range);
+    if (!isFunction(owner) || !owner.async || never)
+      return { advice: never && `It cannot be awaited where it is: ${never}.` };
+    return call ? this.repairCall(call, node, twin) : offered(twin, splitsState(site, fn, node.range));
+  }
+
+  private repairCall(call: Call, node: Node, twin: Twin): BlockingRepair {
+    const { site } = this;
+    const split = splitsFile(site, call);
+    if (split.never) return this.lockInstead(call) ?? { advice: `Do not await it without a lock: ${split.never}.` };
+    const doubt = twin.doubt ?? split.doubt ?? splitsState(site, call.fn, node.range);
+    const { companions = [] } = split;
+    if (doubt || companions.length === 0) return offered(twin, doubt);
+    const stays = companions.find((other) => !this.isSure(other));
+    if (stays) return offered(twin, `${callName(stays)} ${site.file.wording.where(stays)} could overtake it`);
+    const calls = [call, ...companions].sort((a, b) => a.site.to - b.site.to);
+    const key = calls.map((each) => each.site.to).join();
+    return { fix: memo(this.joined, key, () => together(calls.map((each) => this.twinOf(each)!.change))) };
+  }
+
+  /** Whether a call could be converted without a doubt, were it not for the other writers of its file. */
+  private isSure(call: Call): boolean {
+    const { site } = this;
+    const node = site.nodeOf(call);
+    const owner = node && ownerOf(node);
+    if (!node || !isFunction(owner) || !owner.async || this.isSilenced(node.loc.start)) return false;
+    const twin = this.twinOf(call);
+    const { never, doubt } = splitsFile(site, call);
+    return (
+      twin !== undefined &&
+      !(
+        twin.doubt ??
+        never ??
+        doubt ??
+        forbidsAwait(site, call.fn, node.range) ??
+        splitsState(site, call.fn, node.range)
+      )
+    );
+  }
+
+  /** The lock and the conversion in one edit, for a call that is part of an update or writes beside one. */
+  private lockInstead(call: Call): BlockingRepair | undefined {
+    const { site } = this;
+    const uses = site.usesThrough(call);
+    const meeting = [...uses, ...uses.flatMap((use) => site.races.uses.sharing(use))]
+      .map((use) => use.meeting)
+      .find((any) => any?.kind === "lost-update" && any.fn.module === site.module);
+    const plan = meeting && this.planner.plan(sectionOfMeeting(meeting));
+    if (!plan?.change || !plan.converted.has(call)) return undefined;
+    const { change, doubt, name } = plan;
+    return doubt ? { suggestions: [{ messageId: "lock", data: { name, doubt }, change }] } : { fix: change };
+  }
+
+  private twinOf(call: Call): Twin | undefined {
+    return memo(this.twins, call, () => twinOf(this.site, call));
+  }
+}
+
+function offered({ name, change }: Twin, doubt: string | undefined): BlockingRepair {
+  return doubt ? { suggestions: [{ messageId: "twin", data: { name, doubt }, change }] } : { fix: change };
+}

@@ -1,0 +1,146 @@
+import type { FileUse } from "../../checks/file-uses.js";
+import { isWrite } from "../../checks/file-accesses.js";
+import type { Lock } from "../../checks/lock.js";
+import { descend, type Step } from "../../checks/trail.js";
+import { callName, lockName } from "../../checks/wording.js";
+import { type Fn, methodName } from "../../graph/model.js";
+import type { Change, Draft, Range } from "./draft.js";
+import type { FixSite } from "./fix-site.js";
+import { ancestors, is, keyOf, type Node } from "./nodes.js";
+import { namePath } from "./path-name.js";
+import { type Block, usesOf } from "./sections.js";
+import { isAwait, isInside, isPromiseMethod, isWaitedFor, ownNodes, type Span } from "./span.js";
+import { forbidsAwait, splitsState } from "./state-splits.js";
+import { callsUnder, folderUseOf, reachedBy, runsAmongOthers, slownessOf } from "./surroundings.js";
+import { type LockForm, wrap } from "./wrap.js";
+
+/** A block wrapped in its lock, or why it cannot be, as a sentence if there is something to tell. */
+export type Locked =
+  | { readonly change: Change; readonly form: LockForm; readonly doubt: string | undefined }
+  | { readonly change?: undefined; readonly advice?: string };
+
+/** Wraps one block, judged without regard to the other writers of its file. `becomesAsync` are made so by the same fix. */
+export function lockBlock(site: FixSite, block: Block, becomesAsync: ReadonlySet<Fn>): Locked {
+  const { fn, span, sections } = block;
+  if (!span) return {};
+  const uses = sections.flatMap((section) => usesOf(site, section));
+  const foreign = uses.flatMap((use) => foreignLocks(site, use))[0];
+  if (foreign) {
+    return {
+      advice: `The file already has a lock, ${lockName(foreign)} ${site.file.wording.where(foreign.call)}: hold that one instead.`,
+    };
+  }
+  const steps = sections.flatMap((section) => section.steps);
+  if (!steps.every((step) => endsInside(site, span, step))) return {};
+  const suspends = steps.some((step) => step.suspends);
+  const form = formOf(site, span, suspends, fn.summary.async || becomesAsync.has(fn));
+  const addsFirstAwait = form === "await" && !suspends;
+  if (!form || (addsFirstAwait && forbidsAwait(site, fn, span.range))) return {};
+  const calls = site.callsIn(fn, span.range);
+  const reached = reachedBy(calls);
+  const byFile = [...new Set(steps.map(({ file }) => file.key))];
+  const paths = byFile.map((key) =>
+    namePath(
+      site,
+      span,
+      steps.filter(({ file }) => file.key === key),
+      reached,
+    ),
+  );
+  if (!paths.every((path) => path !== undefined)) {
+    return { advice: "The path cannot be named here: export it, or take the lock where it is known." };
+  }
+  const path = (draft: Draft): string => {
+    const names = [...new Set(paths.map(({ code }) => code(draft)))];
+    return names.length > 1 ? `[${names.join(", ")}]` : names[0]!;
+  };
+  const mayHold = (range: Range): boolean => {
+    const rest = site.callsIn(fn, range);
+    const writes = rest.some((call) => site.usesThrough(call).some(({ access }) => isWrite(access)));
+    return (
+      !writes &&
+      !slownessOf(callsUnder(rest)) &&
+      rest.every(({ targets }) => targets.every(({ callee }) => !callee.summary.async))
+    );
+  };
+  const wrapped = wrap(site, { span, form, path, mayHold });
+  if (!wrapped) return {};
+  const folder = uses.map((use) => folderUseOf(site, use)).find(Boolean)?.access.call;
+  const isEndless = ownNodes(site.source, span.nodes).some((node) => is(node, "ForOfStatement") && node.await);
+  const doubt =
+    paths.find((name) => name.doubt)?.doubt ??
+    slownessOf(callsUnder(calls)) ??
+    (isEndless ? "it would be held for as long as the loop waits for more" : undefined) ??
+    (folder && `${callName(folder)} ${site.file.wording.where(folder)} would meet the lock file`) ??
+    (form === "sync" && runsAmongOthers(fn) ? "waiting for it blocks the event loop" : undefined) ??
+    (addsFirstAwait ? splitsState(site, fn, span.range) : undefined) ??
+    wrapped.doubt;
+  return { change: wrapped.change, form, doubt };
+}
+
+/** Whether a lock is `withFileLock` on the file itself, as a fix would take it. */
+export function isOurs({ family, shared, call }: Lock): boolean {
+  const hasOptions = call.apis.some(
+    ({ callee, args }) => args.length > (/^(try)?lockFile$/i.test(callee.name) ? 1 : 2),
+  );
+  return family === "interlock" && !shared && !hasOptions;
+}
+
+/** The locks that writers of the file already take, and that ours would not exclude. */
+function foreignLocks(site: FixSite, use: FileUse): Lock[] {
+  const isOnFile = ({ key }: Lock): boolean =>
+    key.key === use.file.key || key.parts.some((part) => part.key === use.file.key);
+  return site.races.uses
+    .sharing(use)
+    .filter((other) => isWrite(other.access))
+    .flatMap((other) =>
+      other.locks.filter((lock) => {
+        if (lock.kind === "flag") return false;
+        if (isOurs(lock) && isOnFile(lock)) return other === use && !lock.reentrant;
+        // The lock of another file, held around this one's update, is not this file's lock.
+        if (isOurs(lock))
+          return !site.races.uses.all.some(({ file }) => file.key === lock.key.key || lock.key.kind === "record");
+        return lock.acrossProcesses || !site.raceOptions.acrossProcesses;
+      }),
+    );
+}
+
+function formOf({ source }: FixSite, span: Span, suspends: boolean, isAsync: boolean): LockForm | undefined {
+  const [node] = span.nodes as [Node];
+  if (span.kind === "expression") {
+    // What follows must make do with a native promise.
+    const { parent } = node;
+    if (is(parent, "MemberExpression") && !/^(then|catch|finally)$/.test(keyOf(parent) ?? "")) return undefined;
+    return suspends || isAsync ? "promise" : "sync";
+  }
+  if (isAsync || ownNodes(source, span.nodes).some(isAwait)) return "await";
+  return suspends ? "promise" : "sync";
+}
+
+/** Whether the access is over when the span is: it is not left to a callback, a stream or a promise that is dropped. */
+function endsInside(site: FixSite, span: Span, step: Step): boolean {
+  if (!step.suspends) return true;
+  const node = site.nodeOf(step.call)!;
+  const isChained = ancestors(node).some((outer) => isPromiseMethod(outer) && isInside(span, outer));
+  const isHeld = isWaitedFor(node) || (span.kind === "expression" && (isChained || span.nodes[0] === node));
+  if (step.access.operation.stream || (!isHeld && (isWrite(step.access) || step.call.site.use === "discarded")))
+    return false;
+  for (const { call, edge, below, suspends, access } of descend(step)) {
+    // A promise made by hand is taken to settle when its callbacks are done.
+    if (call.apis.some(({ callee }) => callee.name === "Promise") && call.site.kind === "new") return true;
+    const takesCallback =
+      edge?.kind === "callback" && edge.timing !== "now" && !/^(then|catch|finally)$/.test(methodName(call) ?? "");
+    const isCallbackForm =
+      !below &&
+      /^(graceful-)?fs$/.test(access.operation.module) &&
+      !access.operation.name.startsWith("promises.") &&
+      access.args.length > (isWrite(access) ? 2 : 1) &&
+      call.site.use !== "awaited" &&
+      call.site.use !== "value";
+    const isDropped = call !== step.call && call.site.use === "discarded";
+    if (suspends && ((takesCallback && !edge.through && call.site.use === "discarded") || isDropped || isCallbackForm))
+      return false;
+    if (call.apis.some(({ callee }) => /^set(Timeout|Immediate)$/.test(callee.name))) return false;
+  }
+  return true;
+}

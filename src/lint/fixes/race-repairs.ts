@@ -1,0 +1,117 @@
+import { accessOf, termOf } from "../../checks/file-accesses.js";
+import type { RaceFinding } from "../../checks/races.js";
+import { descend } from "../../checks/trail.js";
+import { callName } from "../../checks/wording.js";
+import type { AnyContext } from "../linted-file.js";
+import { atomicReplace, atomicWrite } from "./atomic-write.js";
+import { type Change, type Offer, together } from "./draft.js";
+import { exclusiveCreate } from "./exclusive-create.js";
+import { FixSite } from "./fix-site.js";
+import { type LockPlan, LockPlanner } from "./lock-plan.js";
+import { isOurs } from "./locked-block.js";
+import { makeAsync } from "./make-async.js";
+import { type Repair, silencedIn } from "./repairs.js";
+import { sectionOfMeeting, sectionOfWrite } from "./sections.js";
+import { folderUseOf } from "./surroundings.js";
+
+export const RACE_SUGGESTIONS = {
+  lock: "Wrap it in `{{name}}`, though {{doubt}}.",
+  atomic: "Write it with `{{name}}`, though {{doubt}}.",
+  exclusive: 'Create the file with the flag "wx".',
+  "lock-create": "Wrap the check and the write in `{{name}}`.",
+  "make-async": "Make {{functions}} async, and await what blocks there{{locking}}.",
+} as const;
+
+type RaceRepair = Repair<keyof typeof RACE_SUGGESTIONS>;
+
+/** What can be done about each of a file's findings. */
+export function repairRaces(context: AnyContext, findings: readonly RaceFinding[]): RaceRepair[] {
+  if (findings.length === 0) return [];
+  const site = new FixSite(context);
+  const planner = new LockPlanner(site);
+  const isSilenced = silencedIn(context);
+  return findings.map((finding) => {
+    const node = site.nodeOf(finding.call);
+    return node && !isSilenced(node.loc.start) ? repair(site, planner, finding) : {};
+  });
+}
+
+function repair(site: FixSite, planner: LockPlanner, finding: RaceFinding): RaceRepair {
+  const { use } = finding;
+  switch (finding.kind) {
+    case "lost-update": {
+      const plan = planner.plan(sectionOfMeeting(finding.meeting));
+      const isStuck = plan.change && plan.doubt && plan.name === "withFileLockSync";
+      const converted = isStuck ? makeAsync(site, [finding.meeting.fn]) : undefined;
+      return converted ? { suggestions: [converted] } : offered(plan);
+    }
+    case "create-race": {
+      const change = exclusiveCreate(site, finding.meeting);
+      if (change) return { suggestions: [{ messageId: "exclusive", change }] };
+      const plan = new LockPlanner(site).plan(sectionOfMeeting(finding.meeting));
+      if (!plan.change || plan.doubt) return plan.change ? offered(plan) : {};
+      return { suggestions: [{ messageId: "lock-create", data: { name: plan.name }, change: plan.change }] };
+    }
+    case "mismatched-lock":
+    case "shared-file": {
+      if (finding.kind === "mismatched-lock" && (!isOurs(finding.lock) || use.locks.some(({ shared }) => shared)))
+        return {};
+      const step = descend(use.top).findLast(({ anchor }) => anchor === finding.call);
+      return step ? offered(planner.plan(sectionOfWrite(step))) : {};
+    }
+    case "overlapping-write":
+      return repairOverlap(site, planner, finding);
+  }
+}
+
+function offered(plan: LockPlan): RaceRepair {
+  if (!plan.change) return { advice: plan.advice };
+  const { change, doubt, name } = plan;
+  return doubt ? { suggestions: [{ messageId: "lock", data: { name, doubt }, change }] } : { fix: change };
+}
+
+function repairOverlap(site: FixSite, planner: LockPlanner, { use, call }: RaceFinding): RaceRepair {
+  const { access } = use;
+  const { terms } = site;
+  const uses = site.usesThrough(call);
+  const folder = uses.map((any) => folderUseOf(site, any)).find(Boolean)?.access;
+  // A scratch folder is shared as a whole, and an atomic write would only hide that.
+  if (folder?.effect === "remove") return {};
+  const written = termOf(terms, access).key;
+  const move = call.fn.module.calls
+    .flatMap((other) =>
+      other.site.to > call.site.to && other.site.to <= outermost(call).summary.to ? (accessOf(other) ?? []) : [],
+    )
+    .find(({ effect, operation, args }) => {
+      const source = args[operation.source ?? -1];
+      return effect === "replace" && source && terms.of(call.fn.module, source).key === written;
+    });
+  const atomic: Offer | undefined = move
+    ? atomicReplace(site, access, move)
+    : atomicWrite(site, access, access.operation.sync);
+  if (!atomic) return {};
+  const doubt =
+    atomic.doubt ??
+    (folder && `${callName(folder.call)} ${site.file.wording.where(folder.call)} could meet its temporary file`);
+  const name = access.operation.sync ? "writeFileAtomicSync" : "writeFileAtomic";
+  if (doubt) return { suggestions: [{ messageId: "atomic", data: { name, doubt }, change: atomic.change }] };
+  return { fix: move ? atomic.change : together([atomic.change, ...lockOfUpdates(site, planner, call)]) };
+}
+
+/** The function at the top of a file that a call is written in, callbacks and all. */
+function outermost({ fn }: RaceFinding["call"]): RaceFinding["call"]["fn"] {
+  let outer = fn;
+  while (outer.parent && outer.role?.timing === "later") outer = outer.parent;
+  return outer;
+}
+
+/** When updates of the file are about to be locked, a write that is no part of one has to take that lock too. */
+function lockOfUpdates(site: FixSite, planner: LockPlanner, call: RaceFinding["call"]): Change[] {
+  const bare = site.usesThrough(call).filter(({ meeting, locks }) => !meeting && !locks.some(isOurs));
+  const update = bare
+    .flatMap((use) => site.races.uses.sharing(use))
+    .filter(({ meeting }) => planner.isReported(meeting));
+  if (update.length === 0 || update.some(({ meeting }) => meeting!.fn.module === site.module)) return [];
+  const plan = planner.plan(sectionOfWrite(descend(bare[0]!.top).at(-1)!));
+  return plan.change && !plan.doubt ? [plan.change] : [];
+}

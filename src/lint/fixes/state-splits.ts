@@ -1,0 +1,131 @@
+import type { Fn } from "../../graph/model.js";
+import type { Range } from "./draft.js";
+import type { FixSite } from "./fix-site.js";
+import { ancestors, contains, is, keyOf, type Node, stringValue, variableAt } from "./nodes.js";
+import { isAwait, isLoop, ownNodes } from "./span.js";
+import { callersOf } from "./surroundings.js";
+
+/** A read or a change of something that other calls can see. */
+interface Touch {
+  /** As written: `this.count`, `cache`. */
+  readonly name: string;
+  readonly at: number;
+  readonly changes: boolean;
+  /** It is reached through a parameter or a local, so it may belong to this call alone. */
+  readonly isBorrowed: boolean;
+  readonly node: Node;
+}
+
+const MUTATOR = /^(set|add|delete|clear|push|pop|shift|unshift|splice|chdir|umask|fill)$/;
+const TRANSACTION = /^\s*(begin|savepoint|start\s*transaction)/i;
+
+/** Why no `await` may ever stand in `fn` at a range, as a clause. */
+export function forbidsAwait(site: FixSite, fn: Fn, [from]: Range): string | undefined {
+  if ([...callersOf(fn)].some(({ role }) => role?.timing === "exit")) return "an exit listener runs it";
+  const earlier = site.callsIn(fn, [0, from]);
+  const holds = site.held.holdsIn(fn).filter(({ lock }) => lock.call.site.use !== "awaited" && lock.kind !== "flag");
+  const tick = earlier.at(-1)?.site.to ?? -1;
+  if (holds.some((hold) => hold.from <= tick && tick < hold.to)) return "a synchronous lock is held";
+  const begins = earlier.some((call) => {
+    const node = call.site.use === "awaited" ? undefined : site.nodeOf(call);
+    if (!is(node, "CallExpression")) return false;
+    const name = is(node.callee, "MemberExpression") ? keyOf(node.callee) : undefined;
+    return TRANSACTION.test(stringValue(node.arguments[0]) ?? "") || TRANSACTION.test(name ?? "");
+  });
+  return begins ? "a transaction is open" : undefined;
+}
+
+/** What a new `await` at a range would let other calls come between, as a clause. */
+export function splitsState(site: FixSite, fn: Fn, [from, to]: Range): string | undefined {
+  const { source } = site;
+  const owner = site.functionOf(fn);
+  if (!owner) return undefined;
+  const own = ownNodes(source, [owner.body]);
+  const here = { range: [from, to] as [number, number] };
+  // An `await` ends the stretch that ran without a break only if every path passes it.
+  const isCertain = (node: Node): boolean =>
+    ancestors(node).every(
+      (outer) => contains(outer, here) || !/^(If|Switch|Conditional|Logical|Catch|For|While)/.test(outer.type),
+    );
+  const awaits = own.filter((node) => isAwait(node) && isCertain(node)).map(({ range }) => range[1]);
+  const start = Math.max(0, ...awaits.filter((end) => end <= from));
+  const end = Math.min(Infinity, ...awaits.filter((offset) => offset >= to));
+  const touches = own.flatMap((node) => touchesOf(site, owner, node));
+  const before = touches.filter(({ at }) => at >= start && at < from);
+  const after = touches.filter(({ at }) => at >= to && at <= end);
+  for (const first of before) {
+    const second = after.find((other) =>
+      first.isBorrowed
+        ? other.name === first.name && other.changes && !first.changes
+        : isSame(first, other) && (first.changes || other.changes),
+    );
+    if (second || (first.changes && first.name === "process"))
+      return `other calls could use \`${first.name}\` in between`;
+  }
+  const loop = own.find((node) => isLoop(node) && contains(node, here));
+  const drained =
+    loop && touches.find(({ node, changes, isBorrowed }) => changes && !isBorrowed && contains(loop, node));
+  if (drained) return `other calls could use \`${drained.name}\` in between`;
+  const listens = own.some((node) => {
+    if (
+      !is(node, "MemberExpression") ||
+      node.range[0] < to ||
+      node.range[0] > end ||
+      !/^(on|once)$/.test(keyOf(node) ?? "")
+    )
+      return false;
+    const [definition] = is(node.object, "Identifier") ? (variableAt(source, node, node.object.name)?.defs ?? []) : [];
+    return (
+      definition?.node !== owner && (definition?.node.range[0] ?? Infinity) < from && contains(owner, definition!.node)
+    );
+  });
+  if (listens) return "an event could come before its listener is added";
+  return start === 0 && isReliedOn(fn) ? "a caller does not await it, and goes on as if it had finished" : undefined;
+}
+
+function isSame(a: Touch, b: Touch): boolean {
+  const slot = ({ name }: Touch): string => /^(this\.)?[^.[]+/.exec(name)?.[0] ?? name;
+  return slot(a) === slot(b);
+}
+
+function touchesOf({ source }: FixSite, owner: Node, node: Node): Touch[] {
+  if (!is(node, "Identifier", "ThisExpression")) return [];
+  const variable = is(node, "Identifier") ? variableAt(source, node, node.name) : undefined;
+  const isGlobal = is(node, "Identifier") && /^(process|globalThis)$/.test(node.name);
+  if (is(node, "Identifier") && !isGlobal && !variable?.references.some(({ identifier }) => identifier === node))
+    return [];
+  let path: Node = node;
+  while (is(path.parent, "MemberExpression") && path.parent.object === path) path = path.parent;
+  const { parent } = path;
+  const method =
+    is(parent, "CallExpression") && parent.callee === path && is(path, "MemberExpression") ? path : undefined;
+  const isBorrowed = variable?.identifiers.some((id) => contains(owner, id)) ?? false;
+  const name = source.getText(method?.object ?? path);
+  if (name === "this" || (isBorrowed && !method && path === node)) return [];
+  const touch = (at: number, changes: boolean): Touch => ({ name, at, changes, isBorrowed, node });
+  if (method)
+    return MUTATOR.test(keyOf(method) ?? "") ? [touch(parent!.range[1], true)] : [touch(node.range[0], false)];
+  if (is(parent, "AssignmentExpression") && parent.left === path) {
+    return [...(parent.operator === "=" ? [] : [touch(node.range[0], false)]), touch(parent.range[1], true)];
+  }
+  return [
+    touch(
+      node.range[0],
+      is(parent, "UpdateExpression") || (is(parent, "UnaryExpression") && parent.operator === "delete"),
+    ),
+  ];
+}
+
+/** Up to its first `await` an async function runs inside its call, and a caller can count on that. */
+function isReliedOn(fn: Fn, seen = new Set<Fn>()): boolean {
+  if (seen.has(fn)) return false;
+  seen.add(fn);
+  return fn.incoming.some(({ call, kind, iterates, timing }) => {
+    const { site } = call;
+    if (call.fn.module.file.isTest || timing !== "now") return false;
+    if (site.use === "discarded")
+      return (kind === "callback" && iterates) || call.fn.calls.some((later) => later.site.to > site.to);
+    const isFirst = !call.fn.awaits.some(({ tick }) => tick < site.to);
+    return isFirst && site.use !== "value" && isReliedOn(call.fn, seen);
+  });
+}

@@ -1,0 +1,104 @@
+import { isBuiltin } from "node:module";
+import { apiKey, byApi } from "../../catalog/api-name.js";
+import { fileOperations } from "../../catalog/file-operations.js";
+import { pathFunctions } from "../../catalog/path-functions.js";
+import type { FileUse } from "../../checks/file-uses.js";
+import { rowOf } from "../../checks/held-locks.js";
+import { isCallersChoice, render } from "../../checks/term.js";
+import { descend } from "../../checks/trail.js";
+import { callName } from "../../checks/wording.js";
+import { memo } from "../../graph/maps.js";
+import { type Call, type Fn, isAsyncCode, methodName } from "../../graph/model.js";
+import { within } from "../../summary/summary.js";
+import type { FixSite } from "./fix-site.js";
+
+const ON_DISK = byApi([...fileOperations, ...pathFunctions]);
+const SLOW_MODULE = /^(https?|http2|net|tls|dgram|dns|child_process|readline|worker_threads|cluster)(\/|$)/;
+const SLOW_CALL =
+  /^(globalThis:(fetch|setTimeout|setInterval|WebSocket)|timers\/promises:(setTimeout|setInterval|scheduler\.wait)|.*\/scheduler:(sleep|offload)|events:once)$/;
+const DISK_MODULE = /^(fs-extra|graceful-fs|mz\/fs|jsonfile|mkdirp|make-dir|write-file-atomic)$|\/(locks|scheduler)$/;
+/** A listing that looks at names like this passes over a lock file. */
+const NAME_TEST = /^(endsWith|extname|test|match|exec|isDirectory|minimatch|isMatch)$/;
+
+/** The functions that some calls set going. */
+export function reachedBy(calls: readonly Call[]): Set<Fn> {
+  const next = (from: readonly Call[]): Fn[] =>
+    from.flatMap(({ edges }) =>
+      edges.flatMap(({ carries, timing, to }) => (carries && timing !== "handler" ? to : [])),
+    );
+  const reached = new Set(next(calls));
+  for (const fn of reached) for (const further of next(fn.calls)) reached.add(further);
+  return reached;
+}
+
+/** The calls, with all that they lead to. */
+export function callsUnder(calls: readonly Call[]): Call[] {
+  return [...calls, ...[...reachedBy(calls)].flatMap((fn) => fn.calls)];
+}
+
+/** Why holding a lock over these calls could make others time out or deadlock, as a clause. */
+export function slownessOf(calls: readonly Call[]): string | undefined {
+  for (const call of calls) {
+    const lock = rowOf(call);
+    if (lock && lock.form !== "release" && !lock.reentrant)
+      return `${callName(call)} would take another lock inside it`;
+    const isSlow = call.apis.some(({ callee }) => {
+      if (SLOW_MODULE.test(callee.module) && !callee.name.includes("(")) return true;
+      if (SLOW_CALL.test(apiKey(callee)) || /^(execa|shelljs|cross-spawn)$/.test(callee.module)) return true;
+      const isKnown = callee.module === "globalThis" || isBuiltin(callee.module) || DISK_MODULE.test(callee.module);
+      return call.site.use === "awaited" && call.targets.length === 0 && !isKnown && !ON_DISK.has(apiKey(callee));
+    });
+    if (isSlow) return `it would be held while ${callName(call)} waits`;
+  }
+  return undefined;
+}
+
+/** `fn` and every function that runs it, or that runs one of those. */
+export function callersOf(fn: Fn): Set<Fn> {
+  const found = new Set([fn]);
+  for (const inner of found) {
+    for (const { call, carries, timing } of inner.incoming) {
+      if (carries && timing !== "handler" && !call.fn.module.file.isTest) found.add(call.fn);
+    }
+  }
+  return found;
+}
+
+/** Whether `fn` can run while the event loop has other work under way. */
+export function runsAmongOthers(fn: Fn): boolean {
+  return [...callersOf(fn)].some((caller) => caller.role !== undefined || (caller.id > 0 && isAsyncCode(caller)));
+}
+
+const folderUses = new WeakMap<object, FileUse[]>();
+
+/** The call that lists the file's folder unfiltered or removes it, and would meet a lock file or temporary file there. */
+export function folderUseOf({ races, module }: FixSite, { file }: FileUse): FileUse | undefined {
+  const pathOf = (term: FileUse["file"]): string => render(term, (part) => `\0${part.key.replaceAll("/", "")}`);
+  const path = pathOf(file);
+  const folder = path.includes("/") ? path.slice(0, path.lastIndexOf("/")) : file.kind === "text" ? "." : undefined;
+  const candidates = memo(folderUses, races, () =>
+    races.uses.all.filter((use) => {
+      const { effect, operation } = use.access;
+      return effect === "list" ? !isFiltered(use) : effect === "remove" && !operation.name.includes("unlink");
+    }),
+  );
+  return candidates.find((other) => {
+    if (isCallersChoice(other.file) && other.file.kind !== "text" && other.top.call.fn.module !== module) return false;
+    const theirs = pathOf(other.file).replace(/\/$/, "") || ".";
+    return theirs === folder || (other.access.effect === "remove" && path.startsWith(`${theirs}/`));
+  });
+}
+
+function isFiltered(use: FileUse): boolean {
+  return descend(use.top)
+    .slice(-2)
+    .some(({ call: { fn, site } }) =>
+      fn.module.calls.some(
+        (other) =>
+          other.site.to > site.to &&
+          within(other.site.to, fn.summary) &&
+          (fn.id > 0 || other.site.to < site.to + 40) &&
+          (NAME_TEST.test(methodName(other) ?? "") || other.apis.some(({ callee }) => callee.name === "extname")),
+      ),
+    );
+}

@@ -1,0 +1,51 @@
+import type { Source } from "./layout.js";
+import { requiredModule } from "./module-system.js";
+import { is, type Node, type Variable } from "./nodes.js";
+
+/**
+ * What to delete of the imports whose last mentions are in the `replaced` ranges and that the `written` text does not
+ * mention again: whole statements where all of one goes, else specifiers, properties and declarators.
+ */
+export function unusedImports(
+  source: Source,
+  replaced: readonly (readonly [number, number])[],
+  written: string,
+): Node[] {
+  const isUnused = (variable: Variable): boolean => {
+    const mentions = variable.references.filter((reference) => !reference.init);
+    const isReplaced = ([start]: readonly number[]): boolean =>
+      replaced.some(([from, to]) => from <= start! && start! < to);
+    return (
+      mentions.length > 0 &&
+      mentions.every(({ identifier }) => isReplaced(identifier.range)) &&
+      !new RegExp(`(?<![\\w$.])${variable.name.replaceAll("$", "\\$")}(?![\\w$])`).test(written)
+    );
+  };
+  const within = (whole: Node, parts: readonly Node[], gone: (part: Node) => Node[]): Node[] => {
+    const found = parts.flatMap(gone);
+    return parts.length > 0 && parts.every((part) => found.includes(part)) ? [whole] : found;
+  };
+  return source.ast.body.flatMap((statement): Node[] => {
+    if (!is(statement, "ImportDeclaration", "VariableDeclaration", "TSImportEqualsDeclaration")) return [];
+    const unused = source.getDeclaredVariables(statement).filter(isUnused);
+    const names = (id: Node): boolean => unused.some(({ identifiers }) => (identifiers as Node[]).includes(id));
+    if (unused.length === 0) return [];
+    if (is(statement, "TSImportEqualsDeclaration")) return [statement];
+    if (is(statement, "ImportDeclaration")) {
+      return within(statement, statement.specifiers, (part) => ("local" in part && names(part.local) ? [part] : []));
+    }
+    return within(statement, statement.declarations, (declarator) => {
+      if (!is(declarator, "VariableDeclarator")) return [];
+      const { id, init } = declarator;
+      if (!isImported(source, init)) return [];
+      if (!is(id, "ObjectPattern")) return names(id) ? [declarator] : [];
+      return within(declarator, id.properties, (part) => (is(part, "Property") && names(part.value) ? [part] : []));
+    });
+  });
+}
+
+/** `require("fs")`, a member of that, `fs.promises` or `promisify(fs.writeFile)`. */
+function isImported(source: Source, init: Node | null): boolean {
+  if (requiredModule(is(init, "MemberExpression") ? init.object : init) !== undefined) return true;
+  return init !== null && /^(\w+\.promises|(\w+\.)?promisify\([\w.]+\))$/.test(source.getText(init));
+}
