@@ -3,6 +3,7 @@ import { isAbsolute, resolve } from "node:path";
 import { getEnvironmentData, isMainThread, setEnvironmentData } from "node:worker_threads";
 import { digestOf } from "../project/digest.js";
 import { findRoot, isInside, realPath } from "../project/root.js";
+import { TooManyFiles } from "../project/walk.js";
 import { projectAt } from "./projects.js";
 import { readSettings } from "./settings.js";
 
@@ -39,5 +40,11 @@ function digest(given: unknown): string | undefined {
   const patterns = args.filter((arg, index) => !arg.startsWith("-") && !TAKES_A_PATH.test(args[index - 1] ?? ""));
   const targets = isCommand && written === undefined ? patterns : [];
   if (targets.some((target) => !isInside(root, realPath(resolve(cwd, target))))) return undefined;
-  return digestOf(projectAt(root, ignore).view());
+  try {
+    return digestOf(projectAt(root, ignore).view());
+  } catch (error) {
+    // The working directory may only be a folder of projects, each of which is small enough.
+    if (error instanceof TooManyFiles) return undefined;
+    throw error;
+  }
 }

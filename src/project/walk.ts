@@ -21,6 +21,8 @@ export interface Listing {
   readonly passedOver: Set<string>;
 }
 
+export class TooManyFiles extends Error {}
+
 interface IgnoreFile {
   readonly folder: string;
   readonly rules: Ignore;
@@ -28,7 +30,7 @@ interface IgnoreFile {
 
 /**
  * Lists the source files under `top`. `watch` is told of each folder and configuration file just before it is read.
- * @throws Error when there are more than `MOST_FILES`.
+ * @throws TooManyFiles when there are more than `MOST_FILES`.
  */
 export function walk(top: string, excluded: (path: string) => boolean, watch: (path: string) => void): Listing {
   const listing: Listing = { files: [], packages: [], tsconfigs: [], passedOver: new Set() };
@@ -56,7 +58,7 @@ export function walk(top: string, excluded: (path: string) => boolean, watch: (p
       }
     }
     if (listing.files.length > MOST_FILES) {
-      throw new Error(
+      throw new TooManyFiles(
         `interlock: ${top} holds more than ${MOST_FILES} source files. Narrow it with settings.interlock.root or settings.interlock.ignore.`,
       );
     }

@@ -4,7 +4,7 @@ import { SweepBudget } from "../../src/project/sweep-budget.js";
 beforeEach(() => void vi.useFakeTimers({ toFake: ["performance"] }));
 afterEach(() => void vi.useRealTimers());
 
-/** A budget after a batch of 1,000 files, where a lint takes 10 ms and a sweep 20 ms. */
+/** A budget after a batch of 1,100 files, where a lint takes 10 ms and a sweep 20 ms. */
 function afterBatch() {
   const budget = new SweepBudget();
   const sweeps = (path: string, unsaved = false) => {
@@ -16,7 +16,7 @@ function afterBatch() {
     vi.advanceTimersByTime(10);
     return swept;
   };
-  const batch = Array.from({ length: 1000 }, (_, index) => sweeps(`file${index}`));
+  const batch = Array.from({ length: 1100 }, (_, index) => sweeps(`file${index}`));
   return { batch, sweeps };
 }
 
