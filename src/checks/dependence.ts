@@ -1,4 +1,7 @@
-import { type Fn, receiverOf } from "../graph/model.js";
+import { type Call, callsWithin, type Fn, receiverOf } from "../graph/model.js";
+import { spell } from "../graph/syntax.js";
+import { type Expr, within } from "../summary/summary.js";
+import { accessOf } from "./file-accesses.js";
 import { memo } from "../graph/maps.js";
 import { slotAt, Taint } from "./taint.js";
 import { descend, type Step } from "./trail.js";
@@ -10,32 +13,48 @@ const slotsByFunction = new WeakMap<Fn, Set<string | undefined>>();
 const taints = new WeakMap<Step, Taint | undefined>();
 
 /**
- * Whether what a write stores may be made from what an earlier read gave. If not, as when a cache is filled or a file
+ * How what a write stores may be made from what an earlier read gave. If it cannot, as when a cache is filled or a file
  * is rewritten only when it differs, there is no update to lose. `readsItself` tells a helper that reads the file afresh.
  */
-export function dependsOn(write: Step, read: Step, readsItself: (step: Step) => boolean): boolean {
+export function dependsOn(
+  write: Step,
+  read: Step,
+  readsItself: (step: Step) => boolean,
+): "argument" | "state" | undefined {
   const taint = taintOf(read);
-  if (!taint) return false;
-  const { operation } = write.access;
-  // The data of a rename, a stream or a descriptor is given by another call.
-  const elsewhere = operation.source !== undefined || operation.stream === true || operation.effect === "open";
-  if (elsewhere && write.anchor === write.access.call) {
-    const extent = { from: read.anchor.site.to + 1, to: read.call.fn.summary.to };
-    return operation.name.includes("copy") ? false : taint.reaches(extent);
-  }
-  const receiver = receiverOf(write.anchor);
-  if ([...write.anchor.site.args, ...(receiver ? [receiver] : [])].some((arg) => taint.carries(arg))) return true;
-  // In `read().then(save)` the writer is handed the data without its being named.
-  if (write.edge?.kind === "callback" && write.anchor === write.call && taint.reaches(write.call.site)) return true;
+  if (!taint) return undefined;
+  if (isHandedData(write, read, taint)) return "argument";
   // In `load(); save()` the data goes through state that the helpers keep.
   const below = descend(write).filter(({ anchor }) => anchor !== write.anchor);
-  if (taint.slots.size === 0 || below.length > DEEPEST_READ || below.some(readsItself)) return false;
-  const helpers = below.map(({ anchor }) => anchor.fn);
-  return helpers.some(
-    (fn) =>
-      usesAny(fn, taint.slots) ||
-      fn.calls.some(({ targets }) => targets.some(({ callee }) => usesAny(callee, taint.slots))),
-  );
+  if (taint.slots.size === 0 || below.length > DEEPEST_READ || below.some(readsItself)) return undefined;
+  const helpers = below.flatMap(({ anchor: { fn } }) => [
+    fn,
+    ...fn.calls.flatMap(({ targets }) => targets.map(({ callee }) => callee)),
+  ]);
+  return helpers.some((fn) => usesAny(fn, taint.slots)) ? "state" : undefined;
+}
+
+function isHandedData(write: Step, read: Step, taint: Taint): boolean {
+  const { anchor, access } = write;
+  const { operation } = access;
+  const { fn } = read.call;
+  const afterRead = { from: read.anchor.site.to + 1, to: fn.summary.to };
+  // The data of a stream or a descriptor is given by a later call, and that of a rename by an earlier one.
+  if (anchor === access.call && (operation.stream || operation.effect === "open")) return taint.reaches(afterRead);
+  if (anchor === access.call && operation.source !== undefined) {
+    const name = (arg: Expr | undefined): string | undefined => arg && spell(fn.module.summary, arg);
+    const source = name(access.args[operation.source]);
+    const fills = (call: Call): boolean =>
+      call !== anchor &&
+      within(call.site.to, afterRead) &&
+      accessOf(call)?.operation.source === undefined &&
+      name(call.site.args[0]) === source;
+    return callsWithin(fn).some(fills) && taint.reaches(afterRead);
+  }
+  const receiver = receiverOf(anchor);
+  if ([...anchor.site.args, ...(receiver ? [receiver] : [])].some((arg) => taint.carries(arg))) return true;
+  // In `read().then(save)` the writer is handed the data without its being named.
+  return write.edge?.kind === "callback" && anchor === write.call && taint.reaches(write.call.site);
 }
 
 /** Where the data of a read goes in the function of `step`, or nothing if it never gets there. */

@@ -9,7 +9,7 @@ import type { Lock } from "./lock.js";
 import { type Meeting, meetingOf } from "./meetings.js";
 import { type Overlap, overlapAt, overlapIn } from "./overlap.js";
 import type { Reach } from "./reach.js";
-import { hasTrait, isCallersChoice, type Term } from "./term.js";
+import { find, hasTrait, isCallersChoice, type Term } from "./term.js";
 import type { Terms } from "./terms.js";
 import { descend, joined, lockKey, type Marker, type Step, Trails, variantOf } from "./trail.js";
 
@@ -149,10 +149,23 @@ export class FileUses {
     if (access.effect === "update") return undefined;
     const known = memo(this.meetings, anchor, () => new Map<string, Meeting | undefined>());
     return memo(known, `${call.fn.index}:${access.call.fn.index}.${access.call.site.to}:${file.key}`, () => {
-      const meeting = meetingOf(step, (any) => this.beside(any));
+      const meeting = meetingOf(step, (any) => [...this.beside(any), ...this.besideOrigin(any)]);
       if (meeting) append(this.meetingsByRead, meeting.first.call, meeting);
       return meeting;
     });
+  }
+
+  /** In `save(await find(id))`, a file named after `record.id` is the one that the record was read from. */
+  private besideOrigin(step: Step): readonly Step[] {
+    const { file } = step;
+    const position = file.kind === "concat" ? file.parts.findLastIndex(({ kind }) => kind !== "text") : -1;
+    const hole = file.parts[position];
+    if (hole?.kind !== "field" || !/^_?(id|key|name|slug)$/.test(hole.name)) return [];
+    const sameButForHole = ({ parts }: Term): boolean =>
+      parts.length === file.parts.length &&
+      parts.every((part, index) => index === position || part.key === file.parts[index]!.key);
+    const origin = find(hole, (part) => part.kind === "concat" && sameButForHole(part));
+    return origin ? this.beside({ ...step, file: origin }).filter(({ access }) => access.effect === "read") : [];
   }
 
   private meetingOfRead({ call, file }: Step): Meeting | undefined {

@@ -20,7 +20,7 @@ export class Frames {
   lift(term: Term, edge: Edge): Term {
     if (!term.open) return term;
     // A dispatcher's arguments are those of all its targets at once, which says nothing about one of them.
-    if (edge.call.targets.length > MOST_TARGETS) return this.settle(term);
+    if (isDispatch(edge)) return this.settle(term);
     return memo(
       memo(this.lifted, edge, () => new Map<string, Term>()),
       term.key,
@@ -135,6 +135,11 @@ export class Frames {
     );
     return this.givenTo(fn, index, made(parent, args, object.local), hops + 1);
   }
+}
+
+/** Whether the edge is one of many from a call such as `table[name](…)`. */
+export function isDispatch({ call }: Edge): boolean {
+  return call.targets.length > MOST_TARGETS;
 }
 
 /** Any value that a caller outside the project may pass. */

@@ -24,7 +24,7 @@ import { type Expr, within } from "../summary/summary.js";
 import { accessOf, termOf } from "./file-accesses.js";
 import { promiseTailAt, slotHolds, slotLock } from "./home-made-locks.js";
 import type { Hold, Lock } from "./lock.js";
-import { apply, field, type Term } from "./term.js";
+import { apply, field, hasTrait, type Term } from "./term.js";
 import type { Terms } from "./terms.js";
 
 /** A team's own lock wrapper. It takes a callback, or else holds the lock until its result is called or released. */
@@ -70,6 +70,8 @@ export class HeldLocks {
   around(edge: Edge): Lock[] {
     if (edge.kind !== "callback") return [];
     return memo(this.byEdge, edge, () => {
+      // A callback that retries itself leads back here.
+      this.byEdge.set(edge, []);
       const known = this.takenBy(edge.call) ?? promiseTailAt(edge.call);
       const locks = known ? [known] : edge.through ? this.whileInvoking(edge.through) : [];
       const guessed = locks.length === 0 && edge.timing !== "handler" ? this.guessed(edge.call) : undefined;
@@ -96,7 +98,8 @@ export class HeldLocks {
         for (const { lock, unproven } of this.acquiredBy(call, depth)) {
           const release = this.releaseOf(call, lock);
           const direct = release?.fn === fn;
-          const proven = !unproven || release !== undefined;
+          // A file that is removed only on failure is a draft, and no marker.
+          const proven = !unproven || (release !== undefined && !isInCatch(release));
           const scoped = release !== undefined && (direct || release.fn.incoming.some((edge) => edge.call.fn === fn));
           holds.push({
             lock,
@@ -140,6 +143,7 @@ export class HeldLocks {
     const access = accessOf(call);
     if (access?.effect === "create" && handlesFailure(call)) {
       const key = termOf(this.terms, access);
+      if (hasTrait(key, "unique")) return [];
       return [{ lock: { kind: "home-made", family: "marker", key, acrossProcesses: true, call }, unproven: true }];
     }
     const leaked = (depth < DEEPEST_HELPER ? call.edges : []).flatMap((edge) =>

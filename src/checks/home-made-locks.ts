@@ -1,3 +1,4 @@
+import { PROMISE_METHODS } from "../catalog/callback-takers.js";
 import { ACQUIRE_LIKE_NAME } from "../catalog/lock-libraries.js";
 import { lastingSlot, testedSlot, writesTo } from "../graph/guards.js";
 import {
@@ -28,7 +29,29 @@ export function promiseTailAt(call: Call): Lock | undefined {
   const name = methodName(call);
   const receiver = receiverOf(call);
   const slot = receiver && (name === "then" || name === "finally") ? tailSlot(call.fn, receiver) : undefined;
-  return slot === undefined ? undefined : slotLock("home-made", call, slot);
+  return slot === undefined || isSideBranch(call, slot) ? undefined : slotLock("home-made", call, slot);
+}
+
+/** Whether the new tail is a chain of promises that does not go through `call`, and so does not wait for it. */
+function isSideBranch({ fn, site }: Call, slot: string): boolean {
+  const { summary } = fn.module;
+  const tails = writesTo(fn.module, slot).filter(({ tick, empties }) => !empties && isRunBy(fn, tick));
+  return tails.every(({ value }) => {
+    let link = value && definitionOf(summary, value);
+    let chained = false;
+    while (link?.kind === "result") {
+      const { callee, args } = summary.sites[link.site]!;
+      if (summary.sites[link.site] === site || callee.kind !== "member" || !PROMISE_METHODS.has(callee.name)) break;
+      // `tail = before.then(() => gate)` waits for whoever opens the gate.
+      const waits = args.some(
+        (arg) => arg.kind === "function" && summary.functions[arg.id]!.returns.some(({ kind }) => kind === "variable"),
+      );
+      const next = definitionOf(summary, callee.object);
+      if (waits || (next.kind === "result" && next.site >= link.site)) return false;
+      [chained, link] = [true, next];
+    }
+    return chained && !(link?.kind === "result" && summary.sites[link.site] === site);
+  });
 }
 
 /** The slot that a promise was taken from, provided the function also puts a new tail there. */

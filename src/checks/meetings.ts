@@ -10,6 +10,8 @@ export interface Meeting {
   readonly fn: Fn;
   readonly first: Step;
   readonly write: Step;
+  /** The data goes from read to write in fields or outer variables, and not as an argument. */
+  readonly throughState?: boolean;
 }
 
 /** A helper named like this answers the opposite of "does it exist". */
@@ -17,14 +19,17 @@ const NEGATIVE_NAME = /missing|absent|[nN]ot[A-Z]|free|available|need/i;
 
 /** The meeting that a write ends. `beside` gives the other steps on the same file in the same function. */
 export function meetingOf(write: Step, beside: (step: Step) => readonly Step[]): Meeting | undefined {
+  if (write.doubtful) return undefined;
   const { fn } = write.call;
   const readsItself = (step: Step): boolean =>
     beside(step).some((other) => other.access.effect === "read" && precedes(other, step));
   const earlier = beside(write)
-    .filter((other) => precedes(other, write))
+    .filter((other) => !other.doubtful && precedes(other, write))
     .sort((a, b) => b.call.site.to - a.call.site.to);
-  const read = earlier.find((step) => step.access.effect === "read" && dependsOn(write, step, readsItself));
-  if (read) return { kind: "lost-update", fn, first: read, write };
+  for (const read of earlier) {
+    const dependence = read.access.effect === "read" ? dependsOn(write, read, readsItself) : undefined;
+    if (dependence) return { kind: "lost-update", fn, first: read, write, throughState: dependence === "state" };
+  }
   // A rename has no exclusive flag to take.
   const moves =
     write.access.effect === "replace" &&

@@ -1,8 +1,11 @@
+import { ROUTE_METHODS } from "../catalog/callback-takers.js";
 import { memo } from "../graph/maps.js";
-import { type Call, type Fn, type Module, regionsAround } from "../graph/model.js";
+import { type Call, type Fn, methodName, type Module, regionsAround } from "../graph/model.js";
 import { definitionOf } from "../graph/syntax.js";
 import { type Expr, within } from "../summary/summary.js";
+import { isDispatch } from "./frames.js";
 import { excludes } from "./meetings.js";
+import { outgoing } from "./reach.js";
 import { hasTrait } from "./term.js";
 import type { Step } from "./trail.js";
 
@@ -16,8 +19,33 @@ export type Overlap =
 /** Whether an invocation that starts at `entry` can begin while another is under way. */
 export function overlapAt(entry: Fn): Overlap | undefined {
   if (entry.role?.timing === "handler") return { kind: "handler", fn: entry };
-  if (entry.id === 0 || entry.role || isUnused(entry)) return undefined;
+  if (entry.id === 0 || entry.role || isUnused(entry) || startsServer(entry)) return undefined;
   return { kind: "exported", fn: entry };
+}
+
+const starters = new WeakMap<Fn, boolean>();
+/** Enough to find the `listen` under any start-up, and a bound on the cost for each entry point. */
+const MOST_SEARCHED = 400;
+
+/** Whether an invocation goes on to register routes or to listen, which makes it a start-up and run once. */
+export function startsServer(entry: Fn): boolean {
+  return memo(starters, entry, () => {
+    const reached = new Set([entry]);
+    for (const fn of reached) {
+      if (fn.calls.some(opensForRequests)) return true;
+      for (const edge of reached.size < MOST_SEARCHED ? outgoing(fn) : [])
+        if (edge.timing !== "handler" && !isDispatch(edge)) reached.add(edge.to);
+    }
+    return false;
+  });
+}
+
+function opensForRequests(call: Call): boolean {
+  const name = methodName(call) ?? "";
+  const registers = call.edges.some(({ timing }) => timing === "handler");
+  if (registers)
+    return ROUTE_METHODS.has(name) || name === "use" || call.apis.some(({ callee }) => callee.name === "createServer");
+  return name === "listen" && call.targets.length === 0;
 }
 
 const unusedByModule = new WeakMap<Module, Set<number>>();
@@ -46,7 +74,13 @@ function isUnused({ id, module }: Fn): boolean {
 /** Whether the step's own call sets several runs going. `others` are the steps on the same file in its function. */
 export function overlapIn(step: Step, others: readonly Step[]): Overlap | undefined {
   const { call, edge } = step;
-  if (!step.suspends || hasTrait(step.file, "item")) return undefined;
+  // A function handed to unknown code, such as a command's action, is not known to start at all.
+  if (
+    !step.suspends ||
+    hasTrait(step.file, "item") ||
+    (edge?.kind === "callback" && !edge.through && !edge.iterates && !edge.to.role)
+  )
+    return undefined;
   const { summary } = call.fn.module;
   const awaitsIn = (from: number, to: number): boolean => call.fn.awaits.some(({ tick }) => tick >= from && tick <= to);
   const loop = regionsAround(summary, call.site.to).find(({ kind }) => kind === "loop");

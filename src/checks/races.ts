@@ -2,11 +2,14 @@ import picomatch from "picomatch";
 import type { Graph } from "../graph/graph.js";
 import { append, memo } from "../graph/maps.js";
 import type { Call, Module } from "../graph/model.js";
+import { isConstant } from "../graph/syntax.js";
+import { within } from "../summary/summary.js";
 import { accessOf, isWrite } from "./file-accesses.js";
 import type { FileUse, FileUses } from "./file-uses.js";
 import { ANY_OBJECT } from "./frames.js";
 import type { Lock } from "./lock.js";
 import type { Meeting } from "./meetings.js";
+import { startsServer } from "./overlap.js";
 import { contains, hasTrait, isCallersChoice, render, type Term } from "./term.js";
 import { descend, lockKey, variantOf } from "./trail.js";
 
@@ -69,7 +72,7 @@ export class Races {
       for (const use of writes) if (use.meeting?.kind === kind) this.checkMeeting(use, use.meeting);
     }
     for (const use of writes) if (!this.reported.has(use.meeting)) this.checkLocks(use);
-    for (const use of writes) this.checkOverlap(use);
+    for (const use of writes.toSorted((a, b) => rank(b) - rank(a))) this.checkOverlap(use);
     for (const use of changes) {
       if (!this.isShared(use.file) || this.reported.has(use.meeting) || this.exclusive(use, use.locks).length > 0)
         continue;
@@ -117,12 +120,30 @@ export class Races {
     const interleaves =
       use.overlap !== undefined && (meeting.first.suspends || meeting.write.suspends || awaitsBetween(meeting));
     if (!interleaves && (isCallersChoice(use.file) || hasTrait(use.file, "per-process"))) return;
+    if (!use.overlap && !this.hasRivals(use) && this.isFirstRun(use, meeting)) return;
     this.reported.add(meeting);
     const call = meeting.write.anchor;
     // Prefer the use that shows best why the code can overlap.
     const known = this.byCall.get(call);
     if (known?.kind === meeting.kind && rank(use) > rank(known.use)) Object.assign(known, { use, meeting });
     else this.report({ kind: meeting.kind, call, use, meeting });
+  }
+
+  /** Whether it is start-up work in which a second process would lose nothing, or which no server is expected to lock. */
+  private isFirstRun(use: FileUse, meeting: Meeting): boolean {
+    const inServer = startsServer(use.top.call.fn);
+    if (meeting.kind === "lost-update") return inServer && meeting.throughState === true;
+    const { anchor } = meeting.write;
+    const { summary } = anchor.fn.module;
+    // A file that holds the process id is a claim, and two claimants are the very fault.
+    if (summary.reads.some(({ name, tick }) => name === "pid" && within(tick, anchor.fn.summary))) return false;
+    if (this.uses.sharing(use).some((other) => other.access !== use.access && isWrite(other.access))) return false;
+    const copies = use.access.operation.source !== undefined && use.access.effect === "write";
+    return (
+      inServer ||
+      copies ||
+      (anchor.site.args.length > 1 && anchor.site.args.slice(1).every((arg) => isConstant(summary, arg)))
+    );
   }
 
   /** One of each sort among the uses of the same file, so that a file with many users is not quadratic. */
@@ -197,7 +218,12 @@ export class Races {
       return;
     const willBeLocked = (other: FileUse): boolean => this.reported.has(other.meeting);
     const mine = this.exclusive(use, use.locks);
-    const alone = mine.length > 0 || willBeLocked(use) || access.operation.sync || hasTrait(file, "opaque");
+    const alone =
+      mine.length > 0 ||
+      willBeLocked(use) ||
+      access.operation.sync ||
+      hasTrait(file, "opaque") ||
+      access.operation.source !== undefined;
     if (!alone && use.overlap)
       return this.report({ kind: "overlapping-write", call: access.call, use, reader: undefined });
     const reader = this.rivalsOf(use).find((other) => {

@@ -156,7 +156,9 @@ function movesIn(module: Module): Map<Fn, Move[]> {
   for (const call of calls) {
     for (const arg of call.site.args) if (arg.kind === "function") passedTo.set(arg.id, call);
     const receiver =
-      call.apis.length === 0 && MUTATING_METHOD.test(methodName(call) ?? "") ? receiverOf(call) : undefined;
+      call.apis.every(({ callee }) => callee.name.includes("()")) && MUTATING_METHOD.test(methodName(call) ?? "")
+        ? receiverOf(call)
+        : undefined;
     const slot = receiver && slotOf(module, receiver);
     const source = {
       from: receiver?.kind === "variable" || receiver?.kind === "member" ? receiver.tick + 1 : call.site.from,

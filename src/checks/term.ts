@@ -162,6 +162,10 @@ export function contains(term: Term, test: (node: Term) => boolean): boolean {
   return test(term) || term.parts.some((part) => contains(part, test));
 }
 
+export function find(term: Term, test: (node: Term) => boolean): Term | undefined {
+  return test(term) ? term : term.parts.reduce<Term | undefined>((found, part) => found ?? find(part, test), undefined);
+}
+
 export function hasTrait(term: Term, trait: Trait): boolean {
   return contains(term, (node) => node.kind === "apply" && node.trait === trait);
 }

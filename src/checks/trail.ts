@@ -1,5 +1,6 @@
 import { memo } from "../graph/maps.js";
 import type { Call, Edge, Fn } from "../graph/model.js";
+import { isDispatch } from "./frames.js";
 import { callersOf } from "./entry-points.js";
 import { type Access, fileOf, termOf } from "./file-accesses.js";
 import type { HeldLocks } from "./held-locks.js";
@@ -22,6 +23,8 @@ export interface Step<Mark = unknown> {
   readonly locks: readonly Lock[];
   /** Other code can run between this call's start and the end of the access. */
   readonly suspends: boolean;
+  /** It came through a call with so many targets that this one is probably not among those that run. */
+  readonly doubtful: boolean;
   mark: Mark;
 }
 
@@ -103,6 +106,7 @@ export class Trails {
     const taken = detached ? [] : [...held.at(call), ...own];
     const inner = edge && below ? below.locks.map((lock) => held.lifted(lock, edge)) : [];
     const locks = joined(inner, taken);
+    const doubtful = edge !== undefined && (below?.doubtful === true || isDispatch(edge));
     const inline = edge && below && edge.to.parent === call.fn && isWrittenIn(edge.to, call);
     const suspends =
       edge && below ? below.suspends || edge.timing !== "now" || edge.to.summary.async : !access.operation.sync;
@@ -116,6 +120,7 @@ export class Trails {
       taken,
       locks,
       suspends,
+      doubtful,
       mark: undefined,
     };
   }

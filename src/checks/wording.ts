@@ -67,8 +67,8 @@ export class Wording {
   }
 }
 
-export function functionName({ summary }: Fn): string {
-  return summary.name || "(callback)";
+export function functionName({ summary, parent, incoming, module }: Fn): string {
+  return summary.name || (parent?.id === 0 && incoming.length === 0 ? module.file.name : "(callback)");
 }
 
 /** `` `loadConfig()` ``, `` `new Store()` `` or `` `flags.table` `` */

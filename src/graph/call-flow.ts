@@ -5,7 +5,7 @@ import { type Expr, type Site, stringOf, UNKNOWN } from "../summary/summary.js";
 import { type Cell, newCell } from "./cells.js";
 import type { Flow } from "./flow.js";
 import { ITEMS, KEYED_ITEMS } from "./heap.js";
-import { append, memo } from "./maps.js";
+import { append, extended, memo } from "./maps.js";
 import { type Call, type Fn, functionAt, methodName, type Module, receiverOf, type Target } from "./model.js";
 import { definitionOf, mayHoldFunction } from "./syntax.js";
 import { functionOf, type ObjectValue, type Value } from "./values.js";
@@ -51,7 +51,7 @@ export class CallFlow {
         const fn = functionOf(value);
         if (fn)
           this.addTarget(call, { callee: fn, args, receiver, deferred: value.kind === "bound" && value.deferred });
-        else if (value.kind === "api") call.apis = [...call.apis, { callee: value.api, args, receiver }];
+        else if (value.kind === "api") call.apis = extended(call.apis, { callee: value.api, args, receiver });
         else if (value.kind === "skipped") call.skipped = value.file;
       });
     const name = methodName(call);
@@ -236,7 +236,7 @@ export class CallFlow {
 
   private addTarget(call: Call, target: Target<Fn>): void {
     if (call.targets.some(({ callee }) => callee === target.callee)) return;
-    call.targets = [...call.targets, target];
+    call.targets = extended(call.targets, target);
     this.arrive(target.callee, { module: call.fn.module, args: target.args });
   }
 

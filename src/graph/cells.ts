@@ -1,3 +1,5 @@
+import { extended } from "./maps.js";
+
 /** A set of values that only grows, with listeners that each see every value once. */
 export interface Cell<V> {
   values: readonly V[];
@@ -10,6 +12,7 @@ type Listener<V> = Cell<V> | ((value: V) => void);
 
 /** A cell past this size says nothing useful, and copying it about would be quadratic. */
 const MOST_VALUES = 256;
+const LEAST_ROOM = 2;
 /** Most cells stay empty, so they share this. */
 const NO_VALUES: readonly never[] = [];
 
@@ -28,22 +31,32 @@ export class Propagator<V> {
   private fills: ((cell: Cell<V>) => void)[] = [];
   private unfilled: Cell<V>[] = [];
 
-  /** `admits` may turn a value away from a cell that has enough of its sort. */
-  constructor(private readonly admits: (cell: Cell<V>, value: V) => boolean) {}
+  private room = MOST_VALUES;
+  private moves = 0;
+
+  /**
+   * `admits` may turn a value away from a cell that has enough of its sort. Each time `budget` more values have been
+   * moved, cells get less room, so that code which passes every function everywhere still costs linear time.
+   */
+  constructor(
+    private readonly admits: (cell: Cell<V>, value: V) => boolean,
+    private readonly budget: number,
+  ) {}
 
   /** With `surely`, `admits` is not asked. */
   add(cell: Cell<V>, value: V, surely = false): void {
     const { values, listeners } = cell;
-    if (values.length >= MOST_VALUES || values.includes(value) || !(surely || this.admits(cell, value))) return;
-    if (values === NO_VALUES) cell.values = [value];
-    else (values as V[]).push(value);
+    if (values.length >= (surely ? MOST_VALUES : this.room) || values.includes(value)) return;
+    if (!surely && !this.admits(cell, value)) return;
+    cell.values = extended(values, value);
     if (listeners) for (const listener of listeners) this.tell(listener, value);
   }
 
   each(cell: Cell<V>, listener: Listener<V>): void {
     if (cell.listeners) cell.listeners.push(listener);
     else if (!cell.constant) cell.listeners = [listener];
-    for (const value of cell.values) this.tell(listener, value);
+    const { values } = cell;
+    for (let index = 0; index < values.length && index < this.room; index++) this.tell(listener, values[index]!);
   }
 
   pipe(from: Cell<V>, to: Cell<V>): void {
@@ -76,6 +89,7 @@ export class Propagator<V> {
   }
 
   private tell(listener: Listener<V>, value: V): void {
+    if (++this.moves % this.budget === 0) this.room = Math.max(LEAST_ROOM, this.room >> 4);
     this.listeners.push(listener);
     this.values.push(value);
   }

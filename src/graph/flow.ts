@@ -15,6 +15,9 @@ const COMMON_MEMBERS: ReadonlySet<string> = new Set([
   ..."on once emit write end send json close log error callback data value options config body".split(" "),
 ]);
 
+/** Ordinary projects need 3 to 10. */
+const MOVES_PER_CALL = 20;
+
 interface MemberLoad {
   readonly object: Cell<Value>;
   readonly name: string;
@@ -26,8 +29,8 @@ interface MemberLoad {
  * context, and that evaluates only what is asked for.
  */
 export class Flow implements Evaluator {
-  readonly cells = new Propagator<Value>(admits);
-  readonly heap = new Heap(this.cells, this);
+  readonly cells: Propagator<Value>;
+  readonly heap: Heap;
   readonly calls = new CallFlow(this);
   private readonly byPath: ReadonlyMap<string, Module>;
   private readonly ofExpr = new Map<Expr, Cell<Value>>();
@@ -40,6 +43,9 @@ export class Flow implements Evaluator {
   private looseLoads: MemberLoad[] = [];
 
   constructor(modules: readonly Module[]) {
+    const calls = modules.reduce((sum, module) => sum + module.calls.length, 0);
+    this.cells = new Propagator(admits, MOVES_PER_CALL * Math.max(calls, 5000));
+    this.heap = new Heap(this.cells, this);
     this.byPath = new Map(modules.map((module) => [module.file.path, module]));
     this.ofVariable = modules.map(({ summary }) => new Array<Cell<Value> | undefined>(summary.variables.length));
     this.heap.load(modules);

@@ -1,16 +1,19 @@
 import { type Expr, memberOf } from "../summary/summary.js";
 import type { Flow } from "./flow.js";
 import { guardAround } from "./guards.js";
-import { type Call, type Edge, type Fn, type Invocation, isAsyncCode, type Passing } from "./model.js";
+import { extended } from "./maps.js";
+import { type Call, type Edge, encloses, type Fn, type Invocation, isAsyncCode, type Passing } from "./model.js";
 import { parameterPathOf, type ParameterPath } from "./syntax.js";
 import { calledParameter, forwardedParameters } from "./wrappers.js";
 
 /** Bounds the work on objects that are handed through many layers. */
 const LONGEST_PATH = 3;
 const MOST_INVOCATIONS = 64;
+/** An argument that may be any of more functions than this is a mixture that tells nothing. */
+const MOST_CALLBACKS = 64;
 
 export function addEdge(edge: Edge): void {
-  edge.call.edges = [...edge.call.edges, edge];
+  edge.call.edges = extended(edge.call.edges, edge);
   edge.to.incoming.push(edge);
 }
 
@@ -41,6 +44,7 @@ export class Invocations {
     if (!direct && call.targets.length <= (called.index < 0 ? 1 : 0)) return;
     const owner = call.fn.module.functions[called.fn]!;
     const wrapped = forwardedParameters(owner).wrapped.has(call);
+    if (!wrapped && outlives(owner, call)) return;
     const immediate = runsAtOnce(owner, call);
     if (!wrapped && !((direct || immediate) && this.add(owner, { ...called, call, immediate }))) return;
     for (const edge of call.edges) {
@@ -58,7 +62,7 @@ export class Invocations {
       const edges = call.edges.filter((edge) => isLibraryCallback(edge) && functions.includes(edge.to));
       const owner = call.fn.module.functions[passed.fn]!;
       const immediate = edges[0]?.timing === "now" && runsAtOnce(owner, call);
-      if (edges.length === 0 || !this.add(owner, { ...passed, call, immediate })) continue;
+      if (edges.length === 0 || outlives(owner, call) || !this.add(owner, { ...passed, call, immediate })) continue;
       for (const edge of edges) Object.assign(edge, { carries: false, blocks: edge.blocks && !immediate });
     }
   }
@@ -78,6 +82,7 @@ export class Invocations {
     const { edge, invocation } = through;
     const { call } = edge;
     const { module } = call.fn;
+    if (call.targets.length > MOST_CALLBACKS) return;
     const arg = invocation.index < 0 ? edge.receiver : edge.args[invocation.index];
     const direct = invocation.path.length === 0;
     const own = arg && parameterPathOf(module.summary, arg);
@@ -87,12 +92,15 @@ export class Invocations {
       const path = [...own.path, ...invocation.path];
       const immediate = invocation.immediate && runsAtOnce(owner, call);
       passedOn =
-        (immediate || path.length === 0) && this.add(owner, { index: own.index, path, call, next: through, immediate });
+        (immediate || path.length === 0) &&
+        !outlives(owner, call) &&
+        this.add(owner, { index: own.index, path, call, next: through, immediate });
       if (passedOn && (immediate || !invocation.immediate)) return;
     }
     const value = arg && invocation.path.reduce<Expr>(memberOf, arg);
     let functions = value ? this.flow.functionsOf(module, value) : [];
     if (functions.length === 0) functions = this.otherwise(edge.to, invocation, arg !== undefined);
+    if (functions.length > MOST_CALLBACKS || call.edges.length > 4 * MOST_CALLBACKS) return;
     for (const to of functions) {
       if (call.edges.some((other) => other.to === to && other.timing === "handler")) continue;
       const timing = invocation.immediate ? "now" : "later";
@@ -117,6 +125,25 @@ export class Invocations {
 
 function isLibraryCallback(edge: Edge): boolean {
   return edge.kind === "callback" && !edge.through && edge.timing !== "handler" && edge.timing !== "exit";
+}
+
+/**
+ * Whether `call` is in a closure of `owner` that is kept for later use, such as a handler or a method of the result.
+ * A function that it calls was injected: it runs for whoever calls the closure, and not for whoever passed it.
+ */
+function outlives(owner: Fn, call: Call): boolean {
+  for (let fn = call.fn; fn !== owner && fn.parent; fn = fn.parent) {
+    const { id, parent, incoming, role } = fn;
+    const isArgument = parent.calls.some(({ site }) =>
+      site.args.some((arg) => arg.kind === "function" && arg.id === id),
+    );
+    if (role?.timing === "handler") return true;
+    if (isArgument) continue;
+    if (incoming.length === 0 || incoming.some((edge) => edge.kind === "call" && !encloses(owner, edge.call.fn)))
+      return true;
+    if (incoming.every((edge) => edge.call.fn.role?.timing === "handler")) return true;
+  }
+  return false;
 }
 
 /** Whether `call`, in `owner` or in a callback written in it, happens before `owner` returns and outside async code. */

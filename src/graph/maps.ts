@@ -13,6 +13,13 @@ export function memo<K, V>(table: Table<K, V>, key: K, make: () => NoInfer<V>): 
   return value;
 }
 
+/** `list` with `item` added. An empty list is left alone, so that many owners can share one. */
+export function extended<T>(list: readonly T[], item: T): readonly T[] {
+  if (list.length === 0) return [item];
+  (list as T[]).push(item);
+  return list;
+}
+
 /** Adds `value` to the list under `key`. */
 export function append<K, V>(table: Table<K, V[]>, key: K, value: V): void {
   const list = table.get(key);

@@ -61,6 +61,30 @@ export function mayHoldFunction({ kind }: Expr): boolean {
   return kind !== "literal" && kind !== "concat" && kind !== "operation" && kind !== "unknown";
 }
 
+/** Whether `expr` is written out in full: literals, and objects, strings and JSON made of them. */
+export function isConstant(summary: Summary, expr: Expr, depth = 0): boolean {
+  const value = definitionOf(summary, expr);
+  const all = (parts: readonly Expr[]): boolean =>
+    depth < 6 && parts.every((part) => isConstant(summary, part, depth + 1));
+  switch (value.kind) {
+    case "literal":
+    case "unknown":
+      return true;
+    case "concat":
+      return all(value.parts);
+    case "shape": {
+      const { properties, items, parents } = summary.shapes[value.id]!;
+      return all([...properties.map(([, property]) => property), ...items, ...parents]);
+    }
+    case "result": {
+      const { callee, args } = summary.sites[value.site]!;
+      return spell(summary, callee) === "JSON.stringify" && all(args);
+    }
+    default:
+      return false;
+  }
+}
+
 export function isTrue(expr: Expr | undefined): boolean {
   return expr?.kind === "literal" && expr.value === true;
 }

@@ -31,7 +31,9 @@ export function forwardedParameters(fn: Fn): Forwarding {
       for (const call of functions[value.id]!.calls) {
         const called = calledParameter(call);
         if (called?.fn !== fn.id || called.index < 0 || called.path.length > 0) continue;
-        if (!guardAround(call)?.once) wrapped.set(call, called.index);
+        // A closure that waits or tests first may be taking a lock, or running the function only once.
+        const waitsFirst = call.fn.awaits.some(({ tick }) => tick < call.site.from);
+        if (!waitsFirst && !guardAround(call)) wrapped.set(call, called.index);
       }
     }
     return returned.size + wrapped.size > 0 ? { returned, wrapped } : NOTHING_FORWARDED;
