@@ -30,20 +30,23 @@ const QUESTION = /^is[A-Z]/;
 /** Gives nothing when a condition may change of itself, as a counter, a random number or an unknown call does. */
 export function inputsOf(module: Module, loop: Region, conditions: LoopConditions): LoopInputs | undefined {
   const inputs: LoopInputs = { variables: new Map(), reads: [], calls: new Set(), probes: [], readsClock: false };
-  const pending = conditions.extents.map((extent) => ({ module, extent }));
+  const pending = conditions.extents.map((extent) => ({ module, extent, isCondition: true }));
   const entered = new Set<Fn>();
   const followed = new Set<Variable>();
 
-  const mention = (at: Module, variable: Variable): boolean => {
-    if (entered.has(at.functions[variable.owner]!) || followed.has(variable)) return true;
+  const mention = (at: Module, variable: Variable, isCondition: boolean): boolean => {
+    if (entered.has(at.functions[variable.owner]!)) return true;
     const own = at === module ? variable.assignments.filter(({ to }) => within(to, loop)) : [];
+    // A value that one round hands to the next, to work out more from, is progress.
+    if (!isCondition && own.length > 0 && !(own.length === 1 && own[0]!.initial)) return false;
+    if (followed.has(variable)) return true;
     if (own.length === 0) inputs.variables.set(variable, at);
     else followed.add(variable);
     // A variable that is declared or polled afresh in each round stands for the value that it is given.
     return own.every((assignment) => {
       const { value, initial, from, to } = assignment;
       const isPolled = value.kind === "result" && regionsAround(module.summary, to)[0] === loop;
-      pending.push({ module, extent: assignment });
+      pending.push({ module, extent: assignment, isCondition: false });
       const feedsItself = module.summary.mentionAt.slice(from, to).some((id) => at.summary.variables[id] === variable);
       return (initial || isPolled) && !feedsItself;
     });
@@ -52,7 +55,7 @@ export function inputsOf(module: Module, loop: Region, conditions: LoopCondition
   const evaluate = (call: Call): boolean => {
     inputs.calls.add(call);
     for (const { to } of call.edges) {
-      if (!entered.has(to)) pending.push({ module: to.module, extent: to.summary });
+      if (!entered.has(to)) pending.push({ module: to.module, extent: to.summary, isCondition: false });
       entered.add(to);
     }
     if (call.targets.length > 0) return entered.size <= MOST_FUNCTIONS && call.apis.length === 0;
@@ -63,11 +66,11 @@ export function inputsOf(module: Module, loop: Region, conditions: LoopCondition
     return call.apis.every(({ callee }) => changesNothing(callee) && callee.name !== "Math.random");
   };
 
-  for (const { module: at, extent } of pending) {
+  for (const { module: at, extent, isCondition } of pending) {
     const { variables, mentionAt, reads } = at.summary;
     for (let tick = extent.from; tick <= extent.to; tick++) {
       const variable = variables[mentionAt[tick] ?? -1];
-      if (variable && !mention(at, variable)) return undefined;
+      if (variable && !mention(at, variable, isCondition)) return undefined;
     }
     for (const read of reads) if (within(read.tick, extent)) inputs.reads.push({ module: at, read });
     if (!at.calls.every((call) => !within(call.site.to, extent) || evaluate(call))) return undefined;

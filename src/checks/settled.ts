@@ -1,8 +1,8 @@
 import { changesNothing } from "../catalog/plain-calls.js";
 import type { Graph } from "../graph/graph.js";
-import { type Call, type Fn, functionAt, methodName, type Module, receiverOf } from "../graph/model.js";
+import { type Call, type Fn, methodName, type Module, receiverOf } from "../graph/model.js";
 import { definitionOf } from "../graph/syntax.js";
-import { type Expr, within } from "../summary/summary.js";
+import type { Expr } from "../summary/summary.js";
 
 /** Past this many expressions, a value is taken to be a promise that waits. */
 const MOST_STEPS = 400;
@@ -93,12 +93,11 @@ class Settlement {
     // A signature with no body stands for code that cannot be seen.
     const isDeclaration = /\.d\.[cm]?ts$/.test(module.file.name);
     if (summary.generator || summary.decorators?.length || isDeclaration) return false;
-    const awaits = module.summary.awaits.filter(({ tick }) => within(tick, summary) && functionAt(module, tick) === fn);
     const returns = summary.returns.filter((value) => value.kind !== "cast" || value.value.kind !== "unknown");
     // An empty method is there to be overridden, and a function that only throws likewise.
     if (summary.home && returns.length === 0 && summary.to - summary.from <= summary.parameters.length + 1)
       return false;
-    return [...awaits.map(({ value }) => value), ...returns].every((value) => this.holds(module, value));
+    return [...fn.awaits.map(({ value }) => value), ...returns].every((value) => this.holds(module, value));
   }
 }
 

@@ -35,7 +35,7 @@ export function starvationOf(
 ): Starvation | undefined {
   const { graph } = analysis;
   const fn = module.functions[loop.fn]!;
-  const awaits = module.summary.awaits.filter(({ tick }) => within(tick, loop) && functionAt(module, tick) === fn);
+  const awaits = fn.awaits.filter(({ tick }) => within(tick, loop));
   const isAsync = isAsyncCode(fn) || (fn.id === 0 && awaits.length > 0);
   if (module.file.isTest || !(isAsync || isRunByAsyncCode(fn))) return undefined;
   if (!awaits.every(({ value }) => isOld(module, value, loop) || isSettled(graph, module, value))) return undefined;
@@ -208,6 +208,6 @@ function describe(graph: Graph, fn: Fn, inputs: LoopInputs, awaits: boolean): st
   if (readsClock) return awaits ? "time to pass" : undefined;
   const asked = [...calls].find((call) => call.apis.length === 0);
   if (asked) return `${callName(asked)} to give another answer`;
-  const [first] = variables.keys();
-  return first && `\`${first.name}\` to change`;
+  const [imported] = [...variables.keys()].filter(({ assignments }) => assignments[0]?.value.kind === "member");
+  return imported && writersOf(graph, inputs).length > 0 ? `\`${imported.name}\` to change` : undefined;
 }

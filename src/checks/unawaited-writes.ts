@@ -5,6 +5,7 @@ import { type Expr, within } from "../summary/summary.js";
 import type { Analysis } from "./analysis.js";
 import { type Access, accessOf, termOf } from "./file-accesses.js";
 import { HeldLocks, rowOf } from "./held-locks.js";
+import { promiseTailAt } from "./home-made-locks.js";
 import type { Lock } from "./lock.js";
 import type { Term } from "./term.js";
 import { Terms } from "./terms.js";
@@ -110,7 +111,9 @@ function releasedEarly(held: HeldLocks, call: Call): { lock: Lock; isCallback: b
   const signalsEnd = (lock: Lock): boolean => lock.family === "mutex" && fn.summary.parameters.length > 0;
   const around =
     site.use === "returned" || isUsedBefore(fn.summary.to) ? [] : fn.incoming.flatMap((edge) => held.around(edge));
-  const callbacks = around.filter((lock) => /library|home-made/.test(lock.kind) && !signalsEnd(lock));
+  // What a home-made queue is handed may be word that the turn is over, unless it is plainly the work itself.
+  const isWork = ({ kind }: Lock): boolean => kind === "library" || (kind === "home-made" && fn.summary.async);
+  const callbacks = around.filter((lock) => isWork(lock) && !signalsEnd(lock));
   return [
     ...holds.map(({ lock }) => ({ lock, isCallback: false })),
     ...callbacks.map((lock) => ({ lock, isCallback: true })),
@@ -132,7 +135,7 @@ function writesUnder(terms: Terms, start: Call, lock: Lock): boolean {
     return access.effect === "write" || access.effect === "replace";
   };
   for (const { call, lift } of queue) {
-    if (rowOf(call)) continue;
+    if (rowOf(call) ?? (call.fn !== fn && promiseTailAt(call))) continue;
     const access = accessOf(call);
     if (access && relies(access, lift)) return true;
     for (const edge of call.edges) {

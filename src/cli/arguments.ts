@@ -11,7 +11,7 @@ without a lock, across a whole project. The folder defaults to the current one.
 
 Options:
   --format text|json|mermaid  Text by default; mermaid draws the chains
-  --all                       Show every chain and handler in text, not the first few
+  --all                       Show everything in text, not the first of each long list
   --min-cost probe|io|stall   The cheapest blocking call that counts (probe)
   --roots async|handlers      All async code, or only what a handler reaches (async)
   --across-processes          Several processes share the disk, so in-process locks do not count

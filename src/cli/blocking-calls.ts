@@ -82,6 +82,10 @@ function handlersAbove({ analysis: { reach } }: Survey, findings: readonly Block
   return [...new Set([...nearest, ...[...reached].filter((fn) => reach.handlerOf(fn) === fn)])];
 }
 
+/** A callback with no name goes by that of the function that it is written in. */
 export function nameOf(fn: Fn): string {
-  return fn.id === 0 ? "(top level)" : fn.summary.name || (fn.role?.label ?? functionName(fn));
+  let named = fn;
+  while (named.parent && named.summary.name === "" && named.role?.timing !== "handler") named = named.parent;
+  const name = named.id === 0 ? "(top level)" : named.summary.name || (named.role?.label ?? functionName(named));
+  return named === fn ? name : `${name} (callback)`;
 }

@@ -2,6 +2,7 @@ import { statSync } from "node:fs";
 import { createRequire } from "node:module";
 import { dirname, resolve } from "node:path";
 import { realPath } from "../project/root.js";
+import { SOURCE_FILE } from "../project/walk.js";
 import { HELP, readArguments, type Request } from "./arguments.js";
 import { explain } from "./explain.js";
 import { drawChains } from "./mermaid.js";
@@ -46,6 +47,7 @@ function answer(request: Request, cwd: string, terminal: Terminal): { output: st
     }
     case "why": {
       const file = existing(cwd, request.file, "file");
+      if (!SOURCE_FILE.test(file)) throw new Misuse(`${request.file} is not a JavaScript or TypeScript file.`);
       const survey = new Survey(dirname(file), realPath(cwd), request.options, progress, file);
       const why = explain(survey, file, request.line);
       const formats = { json, mermaid: drawChains, text: () => new TextReport(terminal, request.all).explanation(why) };

@@ -11,7 +11,6 @@ import { guardAround } from "../graph/guards.js";
 import { append } from "../graph/maps.js";
 import { type Call, type Fn, isAsyncCode, type Spot, spotOf } from "../graph/model.js";
 import { lineAt } from "../project/source.js";
-import { SOURCE_FILE } from "../project/walk.js";
 import { type BlockingEntry, nameOf, rankBlockingCalls } from "./blocking-calls.js";
 import { fileReason } from "./file-reasons.js";
 import { Misuse } from "./misuse.js";
@@ -29,11 +28,10 @@ export interface Explanation extends Place {
   readonly sharedFiles: readonly SharedFile[];
 }
 
-/** @throws Misuse when the file is not source code, or has no such line. */
+/** @throws Misuse when the file has no such line. */
 export function explain(survey: Survey, path: string, line: number): Explanation {
   const { analysis, view, wording } = survey;
   const file = survey.nameOf(path);
-  if (!SOURCE_FILE.test(path)) throw new Misuse(`${file} is not a JavaScript or TypeScript file.`);
   const module = analysis.graph.moduleAt(path)!;
   const only = (reason: string): Explanation => ({
     file,

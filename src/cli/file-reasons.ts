@@ -35,6 +35,7 @@ export function fileReason(survey: Survey, call: Call, uses: readonly FileUse[])
 function excuse({ wording }: Survey, { file, locks, spanning, overlap, access }: FileUse): string {
   if (hasTrait(file, "unique")) return "the name is new in each invocation, so the file is private";
   const [lock] = spanning.length > 0 ? spanning : locks;
+  if (lock?.kind === "flag") return "a flag turns other callers away meanwhile";
   if (lock) {
     const extent = spanning.length > 0 ? " across the read and the write" : "";
     return `the lock of ${lockName(lock)} ${wording.where(lock.call)} is held${extent}`;

@@ -77,12 +77,13 @@ class Chart {
 /**
  * A label is read as Mermaid, then as Markdown, then as HTML, so all but plain characters become numeric entities.
  * So do the plain ones that would start a list or a link, and the space in `direction TB`, which is a keyword even
- * inside quotes.
+ * inside quotes. A few pairs are acted on even after entities are decoded, and an invisible joiner parts those.
  */
 function escaped(text: string): string {
   const characters = [...printable(text.replaceAll("`", ""))];
   const short = characters.length > LONGEST_LABEL ? ["…", ...characters.slice(-LONGEST_LABEL)] : characters;
   return short
     .join("")
+    .replace(/\$(?=\$)|%(?=%)|\\(?=n)|ﬂ(?=°)|¶(?=ß)/g, "$&\u2060")
     .replace(/[^\p{L}\p{N} ./,-]|^[ -]|(?<=^\d+|www)\.|(?<=direction) /giu, (one) => `#${one.codePointAt(0)};`);
 }

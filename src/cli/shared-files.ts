@@ -71,8 +71,9 @@ function usersOf(survey: Survey, uses: readonly FileUse[]): FileUser[] {
     // A helper such as `writeJson(path)` serves every file, so the call that names this one is shown.
     const steps = descend(use.top);
     const { anchor } = steps.findLast(({ file }) => !isCallersChoice(file)) ?? steps.at(-1)!;
+    const held = use.locks.filter(({ kind }) => kind !== "flag");
     const locks = [
-      ...new Set(use.locks.map((lock) => lockName(lock).replaceAll("`", "") + (lock.shared ? " (shared)" : ""))),
+      ...new Set(held.map((lock) => lockName(lock).replaceAll("`", "") + (lock.shared ? " (shared)" : ""))),
     ];
     const { effect } = use.access;
     memo(users, JSON.stringify([anchor.fn.index, anchor.site.to, effect, locks]), () => ({

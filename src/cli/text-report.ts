@@ -11,6 +11,7 @@ type Tree = Map<string, Tree>;
 
 /** How many chains, handlers, readers or writers are shown without `--all`. */
 const FIRST_FEW = 5;
+const FIRST_ENTRIES = 40;
 /** A deeper tree would not fit a screen, so the middle of a longer chain is left out. */
 const DEEPEST_TREE = 24;
 const COST_STYLES = { stall: "red", io: "yellow", probe: "cyan" } as const;
@@ -47,8 +48,11 @@ export class TextReport {
   }
 
   private sections(blocking: readonly BlockingEntry[], files: readonly SharedFile[]): string[][] {
-    const section = (title: string, items: string[][]): string[][] =>
-      items.length > 0 ? [[this.paint(`${title} (${items.length})`, "bold")], ...items] : [];
+    const section = (title: string, items: string[][]): string[][] => {
+      const shown = this.all ? items : items.slice(0, FIRST_ENTRIES);
+      const heading = [this.paint(`${title} (${items.length})`, "bold")];
+      return items.length > 0 ? [heading, ...shown, this.rest(items.length - shown.length, "item")] : [];
+    };
     return [
       ...section(
         "Blocking calls",

@@ -3,7 +3,7 @@ import type { CallNodes } from "./call-nodes.js";
 import type { Source } from "./fixes/layout.js";
 import { ancestors, contains, descendants, is, isFunction, type Node, type NodeOf } from "./fixes/nodes.js";
 import type { LockHandle } from "./lock-handle.js";
-import { type AnyLoop, isLoop, targetOf } from "./loop-exits.js";
+import { type AnyLoop, isLoop, targetOf, truthOf } from "./loop-exits.js";
 
 /** A way out of a function with the lock still held. `failure` is a call or an `await` that may throw. */
 export interface Leak {
@@ -93,7 +93,7 @@ class Paths {
   private runLoop(node: AnyLoop, state: boolean): State {
     const test = "test" in node ? node.test : undefined;
     const head = is(node, "ForStatement") ? node.init : "right" in node ? node.right : undefined;
-    const isEndless = !("right" in node) && (!test || (is(test, "Literal") && Boolean(test.value)));
+    const isEndless = !("right" in node) && truthOf(test) === true;
     const first = this.evaluate(head, state);
     const round = (before: State): State => {
       const entered = is(node, "DoWhileStatement") ? before : this.given(test, true, this.evaluate(test, before));

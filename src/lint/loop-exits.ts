@@ -12,13 +12,14 @@ export function exitsOf(source: Source, { view, module }: LintedFile, loop: Loop
   const nodes = descendants(source, loop, (node) => !isFunction(node));
   if (nodes.some((node) => isBeyondSummary(source, node))) return "unknown";
   const jumps = nodes.filter((node) => jumpOf(node, loop) !== undefined);
-  const isEndless = !loop.test || (is(loop.test, "Literal") && Boolean(loop.test.value)) || isNotZero(loop.test);
+  const isEndless = truthOf(loop.test) === true;
   const leaving = jumps.filter((jump) => jumpOf(jump, loop) === "leaves");
   if (isEndless && leaving.length === 0) return isCaught(loop) ? "unknown" : "none";
 
   // A `continue` matters only where it can skip a way out.
   const guards = jumps.slice(0, jumps.indexOf(leaving.at(-1)!) + 1).map((jump) => guardsOf(jump, loop));
-  if (guards[0]?.length === 0) return "unknown";
+  const repeats = jumps.length > leaving.length;
+  if (truthOf(loop.test) === false || (!repeats && alwaysLeaves(loop.body, loop))) return "unknown";
   const conditions = [...(loop.test ? [loop.test] : []), ...guards.flat()];
   const extents: Extent[] = [];
   for (let tick = region.from + 1; tick <= region.to; tick++) {
@@ -87,9 +88,20 @@ function isBeyondSummary(source: Source, node: Node): boolean {
   return !source.getScope(node).references.find(({ identifier }) => identifier === target)?.resolved?.defs.length;
 }
 
-/** Minifiers write `true` as `!0`. */
-function isNotZero(test: Node): boolean {
-  return is(test, "UnaryExpression") && test.operator === "!" && is(test.argument, "Literal") && !test.argument.value;
+/** The outcome of a loop's test, if it is a constant such as `true` or a minifier's `!0`. */
+export function truthOf(test: Node | null | undefined): boolean | undefined {
+  if (!test || is(test, "Literal")) return !test || Boolean(test.value);
+  const negated = is(test, "UnaryExpression") && test.operator === "!" ? truthOf(test.argument) : undefined;
+  return negated === undefined ? undefined : !negated;
+}
+
+/** Whether no path comes out at the end of a statement, so that a loop with it as its body is only an `if`. */
+function alwaysLeaves(node: Node | null, loop: Loop): boolean {
+  if (is(node, "BlockStatement")) return node.body.some((statement) => alwaysLeaves(statement, loop));
+  if (is(node, "IfStatement")) return alwaysLeaves(node.consequent, loop) && alwaysLeaves(node.alternate, loop);
+  if (is(node, "TryStatement"))
+    return alwaysLeaves(node.block, loop) && alwaysLeaves(node.handler?.body ?? node.block, loop);
+  return node !== null && jumpOf(node, loop) === "leaves";
 }
 
 /** A loop in a `try` may be meant to end by an exception. */
