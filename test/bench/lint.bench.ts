@@ -131,4 +131,11 @@ const unknown = wanted.find((name) => !(name in ALL_ROWS));
 if (unknown !== undefined)
   throw new Error(`There is no row "${unknown}". There are: ${Object.keys(ALL_ROWS).join(", ")}.`);
 console.log("| Linting | Ours | Peer | Ratio | At most | |\n|---|---|---|---|---|---|");
-for (const name of wanted) ALL_ROWS[name]!();
+for (const name of wanted) {
+  try {
+    ALL_ROWS[name]!();
+  } catch (error) {
+    console.error(`The row "${name}" failed.`, error instanceof Error ? error.message : error);
+    process.exitCode = 1;
+  }
+}
