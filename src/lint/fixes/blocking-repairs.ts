@@ -8,7 +8,7 @@ import { splitsFile } from "./file-splits.js";
 import { FixSite, ownerOf } from "./fix-site.js";
 import { LockPlanner } from "./lock-plan.js";
 import { makeAsync } from "./make-async.js";
-import { isFunction, type Node } from "./nodes.js";
+import { isFunction } from "./nodes.js";
 import { RACE_SUGGESTIONS } from "./race-repairs.js";
 import { type Repair, silencedIn } from "./repairs.js";
 import { sectionOfMeeting } from "./sections.js";
@@ -60,17 +60,18 @@ class Repairer {
       return converted ? { suggestions: [converted] } : {};
     }
     const owner = ownerOf(node);
-    const never = forbidsAwait(site, fn, node.range);
-    if (!isFunction(owner) || !owner.async || never)
-      return { advice: never && `It cannot be awaited where it is: ${never}.` };
-    return call ? this.repairCall(call, node, twin) : offered(twin, splitsState(site, fn, node.range));
+    if (!isFunction(owner) || !owner.async) return {};
+    const state = splitsState(site, fn, node.range);
+    const never = forbidsAwait(site, fn, node.range) ?? state.never;
+    if (never) return { advice: `It cannot be awaited where it is: ${never}.` };
+    return call ? this.repairCall(call, twin, state.doubt) : offered(twin, state.doubt);
   }
 
-  private repairCall(call: Call, node: Node, twin: Twin): BlockingRepair {
+  private repairCall(call: Call, twin: Twin, stateDoubt: string | undefined): BlockingRepair {
     const { site } = this;
     const split = splitsFile(site, call);
     if (split.never) return this.lockInstead(call) ?? { advice: `Do not await it without a lock: ${split.never}.` };
-    const doubt = twin.doubt ?? split.doubt ?? splitsState(site, call.fn, node.range);
+    const doubt = twin.doubt ?? split.doubt ?? stateDoubt;
     const { companions = [] } = split;
     if (doubt || companions.length === 0) return offered(twin, doubt);
     const stays = companions.find((other) => !this.isSure(other));
@@ -87,16 +88,9 @@ class Repairer {
     const owner = node && ownerOf(node);
     if (!node || !isFunction(owner) || !owner.async || this.isSilenced(node.loc.start)) return false;
     const twin = this.twinOf(call);
-    const { never, doubt } = splitsFile(site, call);
-    return (
-      twin !== undefined &&
-      !(
-        twin.doubt ??
-        never ??
-        doubt ??
-        forbidsAwait(site, call.fn, node.range) ??
-        splitsState(site, call.fn, node.range)
-      )
+    if (!twin || twin.doubt || forbidsAwait(site, call.fn, node.range)) return false;
+    return [splitsFile(site, call), splitsState(site, call.fn, node.range)].every(
+      ({ never, doubt }) => !never && !doubt,
     );
   }
 

@@ -1,7 +1,7 @@
 import type { TSESLint, TSESTree } from "@typescript-eslint/utils";
 import type { AnyContext } from "../linted-file.js";
 import { Imports } from "./imports.js";
-import { indentOf, layoutOf, type Source } from "./layout.js";
+import { layoutOf, type Source } from "./layout.js";
 import { ancestors, contains, is, type Node } from "./nodes.js";
 import { unusedImports } from "./unused-imports.js";
 
@@ -57,12 +57,13 @@ export class Draft {
   /** Comments in the range are kept, ahead of the new text. */
   replace(range: Range, text: string): void {
     const { newline } = layoutOf(this.source);
+    const indent = /^[ \t]*/.exec(this.source.lines[this.source.getLocFromIndex(range[0]).line - 1]!)![0];
     const kept = this.source
       .getAllComments()
       .filter((comment) => contains({ range: [...range] }, comment))
       .map((comment) => {
         const isLine = (comment.type as string) === "Line";
-        return `${this.source.text.slice(...comment.range)}${isLine ? newline + indentOf(this.source, comment) : " "}`;
+        return `${this.source.text.slice(...comment.range)}${isLine ? newline + indent : " "}`;
       });
     this.edits.push({ range, text: kept.join("") + text, layer: "replace" });
   }
@@ -129,6 +130,13 @@ export class Draft {
     const siblings = listAround(node);
     const later = siblings.slice(siblings.indexOf(node) + 1);
     const comma = this.source.getTokenAfter(node)!;
+    const listed = siblings.filter((sibling) => is(sibling, "ImportSpecifier"));
+    if (is(node, "ImportSpecifier") && listed.every((sibling) => gone.includes(sibling))) {
+      // Only the default import stays, so the braces go too.
+      const close = this.source.getTokenAfter(node, { filter: ({ value }) => value === "}" })!;
+      if (later.length === 0) this.replace([siblings[0]!.range[1], close.range[1]], "");
+      return;
+    }
     if (is(node, "ImportDefaultSpecifier") || later.some((sibling) => !gone.includes(sibling))) {
       const next = this.source.getTokenAfter(comma, { includeComments: true })!;
       return this.replace([node.range[0], next.range[0]], "");

@@ -6,12 +6,10 @@ import { hasTrait, isCallersChoice } from "../../checks/term.js";
 import { callName } from "../../checks/wording.js";
 import type { Call } from "../../graph/model.js";
 import type { FixSite } from "./fix-site.js";
+import type { Split } from "./state-splits.js";
 import { folderUseOf } from "./surroundings.js";
 
-/** `never` is for an `await` that loses data, `doubt` for one that might matter. Both are clauses. */
-export interface FileSplit {
-  readonly never?: string;
-  readonly doubt?: string;
+export interface FileSplit extends Split {
   /** The synchronous writes that must be converted by the same fix, lest they overtake this one. */
   readonly companions?: readonly Call[];
 }

@@ -40,7 +40,7 @@ interface Group {
 /** A lock binds only those who take it, so the writers of one file are planned together. */
 export class LockPlanner {
   private readonly groups = new Map<Call, Group>();
-  private readonly plans = new Map<Group, Map<Block | undefined, LockPlan>>();
+  private readonly plans = new Map<Group, Map<Block | boolean, LockPlan>>();
   private readonly isSilenced: (call: Call) => boolean;
 
   /** `becomesAsync` are the functions that the same fix makes `async`. */
@@ -61,8 +61,8 @@ export class LockPlanner {
     const group = this.groups.get(seed.write.call) ?? this.gather(seed);
     const [block, own] = [...group.blocks].find(([any]) => isSeed(any)) ?? [];
     if (!own?.change) return { advice: own?.advice };
-    const known = memo(this.plans, group, () => new Map<Block | undefined, LockPlan>());
-    return memo(known, own.doubt ? block : undefined, () => this.assemble(group, own));
+    const known = memo(this.plans, group, () => new Map<Block | boolean, LockPlan>());
+    return memo(known, own.doubt ? block! : own.form === "sync", () => this.assemble(group, own));
   }
 
   /** Whether a lost update of the file is reported, in any module. */

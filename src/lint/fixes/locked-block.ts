@@ -67,13 +67,15 @@ export function lockBlock(site: FixSite, block: Block, becomesAsync: ReadonlySet
   if (!wrapped) return {};
   const folder = uses.map((use) => folderUseOf(site, use)).find(Boolean)?.access.call;
   const isEndless = ownNodes(site.source, span.nodes).some((node) => is(node, "ForOfStatement") && node.await);
+  const split = addsFirstAwait ? splitsState(site, fn, span.range) : {};
   const doubt =
     paths.find((name) => name.doubt)?.doubt ??
     slownessOf(callsUnder(calls)) ??
     (isEndless ? "it would be held for as long as the loop waits for more" : undefined) ??
     (folder && `${callName(folder)} ${site.file.wording.where(folder)} would meet the lock file`) ??
     (form === "sync" && runsAmongOthers(fn) ? "waiting for it blocks the event loop" : undefined) ??
-    (addsFirstAwait ? splitsState(site, fn, span.range) : undefined) ??
+    split.never ??
+    split.doubt ??
     wrapped.doubt;
   return { change: wrapped.change, form, doubt };
 }

@@ -1,6 +1,8 @@
-import { accessOf } from "../../checks/file-accesses.js";
+import { apiKey, byApi } from "../../catalog/api-name.js";
+import { blockingCalls } from "../../catalog/blocking-calls.js";
+import { isWrite } from "../../checks/file-accesses.js";
 import type { Meeting } from "../../checks/meetings.js";
-import { descend } from "../../checks/trail.js";
+
 import { functionName } from "../../checks/wording.js";
 import { memo } from "../../graph/maps.js";
 import { type Call, type Fn, methodName } from "../../graph/model.js";
@@ -12,7 +14,7 @@ import { type FunctionNode, is, type Node } from "./nodes.js";
 import { exportedAs } from "./reachable-names.js";
 import { sectionOfMeeting } from "./sections.js";
 import { sleepForSpin } from "./sleep.js";
-import { forbidsAwait } from "./state-splits.js";
+import { forbidsAwait, splitsState } from "./state-splits.js";
 import { twinOf } from "./twin.js";
 
 export interface MadeAsync {
@@ -23,6 +25,7 @@ export interface MadeAsync {
 
 /** A suggestion that rewrites more functions than this is a refactoring, not an edit. */
 const MOST_FUNCTIONS = 12;
+const BLOCKING = byApi(blockingCalls.filter(({ when }) => !when));
 const known = new WeakMap<FixSite, Map<string, MadeAsync | undefined>>();
 
 /**
@@ -39,85 +42,95 @@ export function makeAsync(site: FixSite, seeds: readonly Fn[], needed?: Call): M
 }
 
 function plan(site: FixSite, seeds: readonly Fn[], needed: Call | undefined): MadeAsync | undefined {
-  const functions = new Set(seeds.filter(({ summary }) => !summary.async));
+  const functions = closureOf(site, seeds);
+  if (!functions) return undefined;
   const changes: Change[] = [];
-  const converted = new Set<Call>();
-  const planner = new LockPlanner(site, functions);
   const updates = new Set<Meeting>();
+  const forbids = (fn: Fn, { range }: Node): boolean =>
+    Boolean(forbidsAwait(site, fn, range) ?? splitsState(site, fn, range).never);
   for (const fn of functions) {
-    const node = site.functionOf(fn);
-    if (!node || functions.size > MOST_FUNCTIONS || !mayTurnAsync(site, fn, node)) return undefined;
-    changes.push((draft) => declareAsync(site, draft, node));
-    for (const { call, kind } of fn.incoming) {
-      if (kind !== "call") continue;
-      const caller = site.callOf(call);
-      const owner = caller && ownerOf(caller);
-      if (!caller || !owner || call.targets.length > 1 || is(caller.parent, "ChainExpression")) return undefined;
-      if (forbidsAwait(site, call.fn, caller.range) || (call.fn.id === 0 && site.module.summary.format !== "esm"))
-        return undefined;
-      if (call.fn.id > 0 && !call.fn.summary.async) functions.add(call.fn);
-      changes.push((draft) => void (draft.claims(call) && draft.await(caller)));
+    changes.push((draft) => declareAsync(site, draft, site.functionOf(fn)!));
+    for (const { call } of fn.incoming.filter(({ kind }) => kind === "call")) {
+      const node = site.callOf(call);
+      if (!node || !ownerOf(node) || call.targets.length > 1 || is(node.parent, "ChainExpression")) return undefined;
+      if (forbids(call.fn, node) || (call.fn.id === 0 && site.module.summary.format !== "esm")) return undefined;
+      changes.push((draft) => void (draft.claims(call) && draft.await(node)));
     }
     for (const call of fn.calls) {
+      const met = updatesBeside(site, call);
       const twin = twinOf(site, call);
-      const uses = site.usesThrough(call);
-      for (const { meeting } of uses) if (meeting?.fn === fn) updates.add(meeting);
-      for (const { meeting } of twin ? uses : []) if (meeting) updates.add(meeting);
-      // The helpers that an update hides behind turn async with it.
-      const steps = uses.flatMap(({ meeting }) => (meeting ? [meeting.first, meeting.write].flatMap(descend) : []));
-      const helpers = steps.flatMap(({ edge }) => (edge?.kind === "call" ? edge : []));
-      for (const { to } of helpers)
-        if (!to.summary.async && to.module === site.module && mayTurnAsync(site, to, site.functionOf(to)))
-          functions.add(to);
-      if (!twin || forbidsAwait(site, fn, site.nodeOf(call)!.range)) continue;
-      if (
-        accessOf(call) &&
-        !uses.some(({ meeting }) => meeting) &&
-        splitsFile(site, call).never &&
-        !isLockable(site, call)
-      )
-        continue;
-      changes.push(twin.change);
-      converted.add(call);
+      const isSplit = (): boolean => met.length === 0 && splitsFile(site, call).never !== undefined;
+      if (twin && !forbids(fn, site.nodeOf(call)!) && !isSplit()) {
+        changes.push(twin.change);
+        for (const meeting of met) updates.add(meeting);
+      } else if (call === needed || (!fn.role && stillBlocks(call, functions))) {
+        return undefined;
+      }
     }
     for (const loop of site.module.summary.regions.filter((region) => region.fn === fn.id && region.exits)) {
       const sleep = sleepForSpin(site, site.nodeAt(loop.from));
       if (sleep) changes.push(sleep.change);
     }
   }
-  for (const call of converted) {
-    for (const use of site.usesThrough(call)) {
-      for (const { meeting } of use.access.effect === "read" ? [] : site.races.uses.sharing(use))
-        if (meeting?.kind === "lost-update") updates.add(meeting);
-    }
-  }
-  if (functions.size === 0 || (needed && !converted.has(needed))) return undefined;
-  const plans = new Set<readonly Range[]>();
-  for (const meeting of updates) {
-    const isLocked = site.usesThrough(meeting.write.call).every(({ spanning }) => spanning.some(isTakenAsync));
-    if (isLocked) continue;
-    const locked = meeting.fn.module === site.module ? planner.plan(sectionOfMeeting(meeting)) : undefined;
-    if (!locked?.change || !locked.isComplete || locked.name !== "withFileLock") return undefined;
-    const others = [...plans].filter((ranges) => ranges !== locked.ranges).flat();
-    if (locked.ranges.some((range) => others.some((other) => overlaps(range, other)))) return undefined;
-    plans.add(locked.ranges);
-    changes.push(locked.change);
-  }
+  const locks = lockAll(site, updates, functions);
+  if (!locks) return undefined;
   const names = [...functions].map((fn) =>
     fn.summary.name ? `\`${functionName(fn)}\`` : (fn.role?.label ?? "its caller"),
   );
   const data = {
     functions: new Intl.ListFormat("en").format(new Set(names)),
-    locking: plans.size > 0 ? " under `withFileLock`" : "",
+    locking: locks.length > 0 ? " under `withFileLock`" : "",
   };
-  return { messageId: "make-async", data, change: together(changes) };
+  return { messageId: "make-async", data, change: together([...changes, ...locks]) };
 }
 
-/** A bare write of a file that is also updated comes under the update's lock. */
-function isLockable(site: FixSite, call: Call): boolean {
-  return site
-    .usesThrough(call)
-    .some((use) => site.races.uses.sharing(use).some(({ meeting }) => meeting?.kind === "lost-update"));
+/** The seeds with their synchronous callers, and with the other synchronous writers of the files that they update. */
+function closureOf(site: FixSite, seeds: readonly Fn[]): Set<Fn> | undefined {
+  const isSynchronous = ({ id, summary }: Fn): boolean => id > 0 && !summary.async;
+  const mayTurn = (fn: Fn): boolean => mayTurnAsync(site, fn, site.functionOf(fn));
+  const functions = new Set(seeds.filter(isSynchronous));
+  for (const fn of functions) {
+    if (functions.size > MOST_FUNCTIONS || !mayTurn(fn)) return undefined;
+    for (const { call, kind } of fn.incoming) if (kind === "call" && isSynchronous(call.fn)) functions.add(call.fn);
+    const uses = fn.calls.flatMap((call) => (updatesBeside(site, call).length > 0 ? site.usesThrough(call) : []));
+    for (const { access, meeting, overlap } of new Set(uses.flatMap((use) => site.races.uses.sharing(use)))) {
+      const takesPart = access.operation.sync && overlap && (meeting !== undefined || isWrite(access));
+      if (takesPart && isSynchronous(access.call.fn) && mayTurn(access.call.fn)) functions.add(access.call.fn);
+    }
+  }
+  return functions.size > 0 ? functions : undefined;
+}
+
+/** The updates that a call is part of, or whose file it writes. */
+function updatesBeside(site: FixSite, call: Call): Meeting[] {
+  return site.usesThrough(call).flatMap((use) => {
+    const others = isWrite(use.access) ? site.races.uses.sharing(use) : [];
+    return [use.meeting ?? [], ...others.map(({ meeting }) => (meeting?.kind === "lost-update" ? meeting : []))].flat();
+  });
+}
+
+function lockAll(site: FixSite, updates: ReadonlySet<Meeting>, functions: ReadonlySet<Fn>): Change[] | undefined {
+  const planner = new LockPlanner(site, functions);
+  const plans = new Map<readonly Range[], Change>();
+  for (const meeting of updates) {
+    if (site.usesThrough(meeting.write.call).every(({ spanning }) => spanning.some(isTakenAsync))) continue;
+    const locked = meeting.fn.module === site.module ? planner.plan(sectionOfMeeting(meeting)) : undefined;
+    if (!locked?.change || !locked.isComplete || locked.name !== "withFileLock") return undefined;
+    const others = [...plans.keys()].filter((ranges) => ranges !== locked.ranges).flat();
+    if (locked.ranges.some((range) => others.some((other) => overlaps(range, other)))) return undefined;
+    plans.set(locked.ranges, locked.change);
+  }
+  return [...plans.values()];
+}
+
+/** A call that goes on blocking would only become a new finding in the function that is made async. */
+function stillBlocks(call: Call, functions: ReadonlySet<Fn>): boolean {
+  const calls = new Set([call]);
+  for (const { edges } of calls) {
+    for (const { to, blocks } of edges)
+      if (blocks && !to.summary.async && !functions.has(to)) to.calls.forEach((inner) => calls.add(inner));
+  }
+  return [...calls].some(({ apis }) => apis.some(({ callee }) => BLOCKING.has(apiKey(callee))));
 }
 
 /** Whether everything that can call the function is in sight, and copes with a promise. */

@@ -1,26 +1,17 @@
 import { isBuiltin } from "node:module";
-import { apiKey, byApi } from "../../catalog/api-name.js";
-import { pathFunctions } from "../../catalog/path-functions.js";
+
 import { termOf } from "../../checks/file-accesses.js";
 import { descend, type Step } from "../../checks/trail.js";
-import {
-  type Call,
-  type Edge,
-  encloses,
-  type Fn,
-  functionAt,
-  methodName,
-  type Module,
-  regionsAround,
-} from "../../graph/model.js";
+import { type Call, type Edge, encloses, type Fn, type Module } from "../../graph/model.js";
 import { definitionOf, spell } from "../../graph/syntax.js";
 import { type Expr, memberOf, type MemberExpr } from "../../summary/summary.js";
 import type { Draft } from "./draft.js";
 import type { FixSite } from "./fix-site.js";
 import { quoted } from "./layout.js";
-import { descendants, is, variableAt } from "./nodes.js";
+import { contains, descendants, is, variableAt } from "./nodes.js";
 import { exportedAs, importOf, isAccessible } from "./reachable-names.js";
 import { isInside, type Span } from "./span.js";
+import { Steadiness } from "./steady-path.js";
 
 export type Code = (draft: Draft) => string;
 
@@ -36,7 +27,6 @@ interface Frame {
   readonly caller?: Frame | undefined;
 }
 
-const PATH_FUNCTIONS = byApi(pathFunctions);
 const DEEPEST = 24;
 
 /**
@@ -49,17 +39,17 @@ export function namePath(
   steps: readonly Step[],
   reached: ReadonlySet<Fn>,
 ): PathName | undefined {
-  const namer = (): Namer => new Namer(site, span, steps[0]!.call.fn, reached);
+  const steady = new Steadiness(site, span, steps, reached);
   const attempts = [
     ...steps.map((step) => (by: Namer) => by.along(step) ?? by.verbatim(step)),
     (by: Namer) => by.equalTo(steps[0]!),
   ];
   let doubtful: PathName | undefined;
   for (const attempt of attempts) {
-    const by = namer();
+    const by = new Namer(site, span, steps[0]!.call.fn, steady);
     const code = attempt(by);
     if (!code) continue;
-    const doubt = by.isGuarded(steps) ? "the path may be unset when the lock is taken" : by.doubt;
+    const doubt = steady.isGuarded(by.mentioned) ? "the path may be unset when the lock is taken" : by.doubt;
     if (!doubt) return { code, doubt };
     doubtful ??= { code, doubt };
   }
@@ -69,14 +59,15 @@ export function namePath(
 class Namer {
   doubt: string | undefined;
   private readonly root: Frame;
-  private readonly mentioned = new Set<string>();
+  /** The variables and members that the name is made of, as they are spelled. */
+  readonly mentioned = new Set<string>();
   private depth = 0;
 
   constructor(
     private readonly site: FixSite,
     private readonly span: Span,
     fn: Fn,
-    private readonly reached: ReadonlySet<Fn>,
+    private readonly steady: Steadiness,
   ) {
     this.root = { fn };
   }
@@ -92,14 +83,22 @@ class Namer {
   verbatim({ call, access, below }: Step): Code | undefined {
     const { site, span } = this;
     const node = below ? undefined : site.callOf(call)?.arguments[Number(access.operation.path)];
-    if (!node || access.operation.byDescriptor || !site.callsIn(call.fn, node.range).every((inner) => isPure(inner)))
+    if (
+      !node ||
+      access.operation.byDescriptor ||
+      !site.callsIn(call.fn, node.range).every((inner) => this.steady.call(inner))
+    )
       return undefined;
     const isReady = descendants(site.source, node).every((part) => {
+      if (is(part, "MemberExpression", "Identifier")) this.mentioned.add(site.source.getText(part));
       if (!is(part, "Identifier")) return !/^(Await|Yield|Assignment|Update)/.test(part.type);
       const variable = variableAt(site.source, part, part.name);
       return !variable?.references.some((reference) => reference.isWrite() && isInside(span, reference.identifier));
     });
-    return isReady ? () => site.source.getText(node) : undefined;
+    const ticks = Array.from({ length: call.site.to - call.site.from }, (_, index) => call.site.from + index);
+    const own = ticks.filter((tick) => contains(node, site.nodeAt(tick) ?? span.owner));
+    const isSteady = this.steady.extent(site.module, { from: own[0] ?? 0, to: own.at(-1) ?? -1 });
+    return isReady && isSteady ? () => site.source.getText(node) : undefined;
   }
 
   /** Anything else in sight that the analysis knows to have the same value. */
@@ -122,27 +121,6 @@ class Namer {
       if (code) return code;
     }
     return undefined;
-  }
-
-  /** Whether the helpers test the path before they use it, as a store does that can run without a file. */
-  isGuarded(steps: readonly Step[]): boolean {
-    return steps
-      .flatMap(descend)
-      .some(({ call: { fn, site } }) =>
-        regionsAround(fn.module.summary, site.to).some(({ facts }) =>
-          facts.some(
-            ({ subject, truthy }) =>
-              truthy &&
-              this.mentioned.has(spell(fn.module.summary, subject)) &&
-              (fn !== this.root.fn || this.isTestedInSpan(subject)),
-          ),
-        ),
-      );
-  }
-
-  private isTestedInSpan(subject: Expr): boolean {
-    const node = "tick" in subject ? this.site.nodeAt(subject.tick) : undefined;
-    return node !== undefined && isInside(this.span, node);
   }
 
   private code(expr: Expr, module: Module, frame: Frame): Code | undefined {
@@ -216,10 +194,7 @@ class Namer {
     const { name, assignments, owner } = module.summary.variables[id]!;
     const entered = frames(frame).find(({ fn, edge }) => edge && fn === module.functions[owner]);
     const [only, second] = assignments;
-    if (second || !only?.initial) {
-      if (assignments.some(({ to }) => this.reached.has(functionAt(module, to)) && functionAt(module, to).id !== owner))
-        return undefined;
-    }
+    if (!this.steady.variable(module, id)) return undefined;
     const opened = only?.value.kind === "result" ? openedBy(module.calls[only.value.site]!) : undefined;
     if (opened && !second) return this.code(opened, module, frame);
     if (!entered && module === this.site.module && this.isInScope(id)) return () => name;
@@ -267,15 +242,11 @@ class Namer {
     );
   }
 
-  private member({ object, name, tick }: MemberExpr, module: Module, frame: Frame): Code | undefined {
+  private member(expr: MemberExpr, module: Module, frame: Frame): Code | undefined {
+    const { object, name, tick } = expr;
     const { site } = this;
     const { flow } = site.file.analysis.graph;
-    const stores = flow.heap.stores.get(name) ?? [];
-    const isSetInSpan = stores.some(({ module: writer, store }) => {
-      const fn = functionAt(writer, store.to);
-      return fn === this.root.fn ? isInside(this.span, site.nodeAt(store.to)!) : this.reached.has(fn);
-    });
-    if (isSetInSpan) return undefined;
+    if (!this.steady.member(module, expr)) return undefined;
     const code = this.code(object, module, frame);
     const access = /^#?[\p{ID_Start}_$][\p{ID_Continue}$]*$/u.test(name)
       ? `.${name}`
@@ -313,7 +284,9 @@ class Namer {
     const { module } = call.fn;
     const { site } = call;
     const parts =
-      isPure(call) && site.use !== "awaited" ? this.all([site.callee, ...site.args], module, frame) : undefined;
+      this.steady.call(call) && site.use !== "awaited"
+        ? this.all([site.callee, ...site.args], module, frame)
+        : undefined;
     if (parts) {
       const [callee, ...args] = parts;
       return (draft) =>
@@ -343,26 +316,4 @@ function isText(expr: Expr): boolean {
 function openedBy(call: Call): Expr | undefined {
   const opens = call.apis.some(({ callee }) => /^(promises\.)?open(Sync)?$/.test(callee.name));
   return opens ? call.site.args[0] : undefined;
-}
-
-/** Whether calling it once more changes nothing and gives the same path. */
-function isPure(call: Call, depth = 0): boolean {
-  const [api] = call.apis;
-  if (call.targets.length > 0) {
-    return call.targets.every(({ callee: { summary, calls, module, id } }) => {
-      const isOwn = (tick: number): boolean => functionAt(module, tick).id === id;
-      const assigns = module.summary.variables.some(
-        ({ owner, assignments }) => owner !== id && assignments.some(({ to, initial }) => !initial && isOwn(to)),
-      );
-      const stores = module.summary.stores.some(({ to }) => isOwn(to));
-      return depth < 4 && !summary.async && !assigns && !stores && calls.every((inner) => isPure(inner, depth + 1));
-    });
-  }
-  const gives = api && PATH_FUNCTIONS.get(apiKey(api.callee))?.gives;
-  if (gives) return /^(join|same|pure)$/.test(gives) && !/realpath|Promise/.test(api.callee.name);
-  return (
-    /Error$|^isAbsolute$/.test(api?.callee.name ?? "") ||
-    (methodName(call) ?? "") in String.prototype ||
-    methodName(call) === "test"
-  );
 }

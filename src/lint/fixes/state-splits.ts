@@ -5,6 +5,12 @@ import { ancestors, contains, is, keyOf, type Node, stringValue, variableAt } fr
 import { isAwait, isLoop, ownNodes } from "./span.js";
 import { callersOf } from "./surroundings.js";
 
+/** `never` is for an `await` that loses data, `doubt` for one that might matter. Both are clauses. */
+export interface Split {
+  readonly never?: string | undefined;
+  readonly doubt?: string | undefined;
+}
+
 /** A read or a change of something that other calls can see. */
 interface Touch {
   /** As written: `this.count`, `cache`. */
@@ -35,11 +41,11 @@ export function forbidsAwait(site: FixSite, fn: Fn, [from]: Range): string | und
   return begins ? "a transaction is open" : undefined;
 }
 
-/** What a new `await` at a range would let other calls come between, as a clause. */
-export function splitsState(site: FixSite, fn: Fn, [from, to]: Range): string | undefined {
+/** What a new `await` at a range would let other calls come between. */
+export function splitsState(site: FixSite, fn: Fn, [from, to]: Range): Split {
   const { source } = site;
   const owner = site.functionOf(fn);
-  if (!owner) return undefined;
+  if (!owner) return {};
   const own = ownNodes(source, [owner.body]);
   const here = { range: [from, to] as [number, number] };
   // An `await` ends the stretch that ran without a break only if every path passes it.
@@ -53,19 +59,23 @@ export function splitsState(site: FixSite, fn: Fn, [from, to]: Range): string | 
   const touches = own.flatMap((node) => touchesOf(site, owner, node));
   const before = touches.filter(({ at }) => at >= start && at < from);
   const after = touches.filter(({ at }) => at >= to && at <= end);
-  for (const first of before) {
-    const second = after.find((other) =>
-      first.isBorrowed
-        ? other.name === first.name && other.changes && !first.changes
-        : isSame(first, other) && (first.changes || other.changes),
-    );
-    if (second || (first.changes && first.name === "process"))
-      return `other calls could use \`${first.name}\` in between`;
-  }
+  const between = ({ name }: Touch): string => `other calls could use \`${name}\` in between`;
+  const lost = before.find((first) =>
+    after.some(
+      (other) =>
+        other.changes && (first.isBorrowed ? other.name === first.name && !first.changes : isSame(first, other)),
+    ),
+  );
+  if (lost) return { never: between(lost) };
+  const stale = before.find(
+    (first) =>
+      first.changes && !first.isBorrowed && (first.name === "process" || after.some((other) => isSame(first, other))),
+  );
+  if (stale) return { doubt: between(stale) };
   const loop = own.find((node) => isLoop(node) && contains(node, here));
   const drained =
     loop && touches.find(({ node, changes, isBorrowed }) => changes && !isBorrowed && contains(loop, node));
-  if (drained) return `other calls could use \`${drained.name}\` in between`;
+  if (drained) return { doubt: between(drained) };
   const listens = own.some((node) => {
     if (
       !is(node, "MemberExpression") ||
@@ -79,8 +89,10 @@ export function splitsState(site: FixSite, fn: Fn, [from, to]: Range): string | 
       definition?.node !== owner && (definition?.node.range[0] ?? Infinity) < from && contains(owner, definition!.node)
     );
   });
-  if (listens) return "an event could come before its listener is added";
-  return start === 0 && isReliedOn(fn) ? "a caller does not await it, and goes on as if it had finished" : undefined;
+  if (listens) return { doubt: "an event could come before its listener is added" };
+  return start === 0 && isReliedOn(fn)
+    ? { doubt: "a caller does not await it, and goes on as if it had finished" }
+    : {};
 }
 
 function isSame(a: Touch, b: Touch): boolean {

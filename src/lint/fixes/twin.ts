@@ -83,7 +83,8 @@ function sibling(site: FixSite, draft: Draft, node: CallNode, module: string, na
   const isPromises = module === "fs/promises";
   const isLoaded = specifiers.some((specifier) => specifier.replace(/^node:/, "") === module);
   if (is(callee, "MemberExpression") && !(isPromises && isLoaded && own.summary.format !== "compiled")) {
-    return `${source.getText(callee.object)}.${isPromises ? "promises." : ""}${name}`;
+    const dot = source.getTokenAfter(callee.object, { filter: ({ value }) => value !== ")" })!;
+    return `${source.text.slice(callee.range[0], dot.range[0])}.${isPromises ? "promises." : ""}${name}`;
   }
   if (module.endsWith("interlock/locks")) return draft.imports.name("locks", name, node);
   const alias = `${/^[a-z]+/.exec(module)?.[0] ?? "async"}${name[0]!.toUpperCase()}${name.slice(1)}`;

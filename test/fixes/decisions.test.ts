@@ -1,0 +1,158 @@
+import { afterAll, describe, expect, test } from "vitest";
+import { lint, removeTemporaryProjects, temporaryProject } from "../harness/lint.js";
+
+afterAll(removeTemporaryProjects);
+
+type Decision = "fix" | "suggestion" | "nothing";
+type Row = [title: string, expected: Decision, code: string, others?: Record<string, string>];
+
+/** The most that is offered for the findings of one rule in `main.mjs`. */
+async function decide(rule: string, code: string, others: Record<string, string> = {}): Promise<Decision> {
+  const header = 'import fs from "node:fs";\nimport fsp from "node:fs/promises";\n';
+  const messages = await lint(temporaryProject({ "main.mjs": header + code, ...others }));
+  const own = messages.filter(({ file, ruleId }) => file === "main.mjs" && ruleId === `interlock/${rule}`);
+  expect(own).not.toEqual([]);
+  if (own.some(({ fix }) => fix)) return "fix";
+  return own.some(({ suggestions }) => suggestions) ? "suggestion" : "nothing";
+}
+
+const update = (middle = "", file = '"data/n.txt"') =>
+  `const text = await fsp.readFile(${file}, "utf8"); ${middle}; await fsp.rename(await draft(text), ${file});`;
+const exported = (body: string) => `export async function run(arg) { ${body} }\n`;
+const store = (path: string) => `import fsp from "node:fs/promises"; ${path}
+  export const load = () => fsp.readFile(FILE, "utf8"); export const save = (text) => fsp.writeFile(FILE, text);`;
+const viaStore = `import { load, save } from "./store.mjs"; ${exported("await save((await load()) + arg);")}`;
+const syncUpdate = 'fs.writeFileSync("n.txt", fs.readFileSync("n.txt", "utf8") + "1");';
+
+describe("no-unlocked-write", () => {
+  test.each<Row>([
+    ["a plain update", "fix", exported(update())],
+    [
+      "a span that waits on a timer",
+      "suggestion",
+      exported(update("await new Promise((done) => setTimeout(done, 5))")),
+    ],
+    ["a span that waits on the network", "suggestion", exported(update("await fetch(arg)"))],
+    ["a span that awaits a package", "suggestion", `import db from "db"; ${exported(update("await db.query()"))}`],
+    ["a folder that is listed", "suggestion", `${exported(update())} export const all = () => fsp.readdir("data");`],
+    [
+      "a folder that is listed by extension",
+      "fix",
+      `${exported(update())} export const all = async () => (await fsp.readdir("data")).filter((n) => n.endsWith(".txt"));`,
+    ],
+    ["a folder that is removed", "suggestion", `${exported(update())} export const drop = () => fsp.rmdir("data");`],
+    ["a yield in the span", "nothing", `export async function* run() { ${update("yield text")} }`],
+    ["a write that nobody awaits", "nothing", exported(update().replace("await fsp.rename", "fsp.rename"))],
+    ["an exported path", "fix", viaStore, { "store.mjs": store('export const FILE = "n.txt";') }],
+    ["a path that would have to be repeated", "suggestion", viaStore, { "store.mjs": store('const FILE = "n.txt";') }],
+    [
+      "a path that cannot be named",
+      "nothing",
+      viaStore,
+      { "store.mjs": store('const FILE = process.env.F || "n.txt";') },
+    ],
+    [
+      "a path that the span itself sets",
+      "nothing",
+      `export class Store { open() { this.file ??= "n.txt"; } async load() { this.open(); return fsp.readFile(this.file); }
+        async add() { const text = await this.load(); await fsp.rename(await draft(text), this.file); } }`,
+    ],
+    [
+      "a store that can do without a file",
+      "suggestion",
+      `export class Store { constructor(name) { this.file = name && name + ".txt"; }
+        async load() { return this.file ? fsp.readFile(this.file) : ""; }
+        async save(text) { if (this.file) await fsp.rename(await draft(text), this.file); }
+        async add() { await this.save((await this.load()) + 1); } }`,
+    ],
+    [
+      "a file that has another library's lock",
+      "nothing",
+      `import lockfile from "proper-lockfile"; ${exported(update())}
+        export async function locked() { const release = await lockfile.lock("data/n.txt"); try { ${update()} } finally { await release(); } }`,
+    ],
+    [
+      "a writer elsewhere that no fix can reach",
+      "suggestion",
+      exported(update()),
+      {
+        "other.mjs": 'import fsp from "node:fs/promises"; export const put = (from) => fsp.rename(from, "data/n.txt");',
+      },
+    ],
+    ["synchronous and async writers", "suggestion", `${exported(syncUpdate)} export function now() { ${syncUpdate} }`],
+    ["a synchronous script", "fix", syncUpdate],
+    ["a synchronous handler", "suggestion", `setInterval(() => { ${syncUpdate} }, 1);`],
+    ["a create race", "suggestion", 'if (!fs.existsSync("n.txt")) fs.writeFileSync("n.txt", "0");'],
+    ["an overlapping write", "fix", exported('await fsp.writeFile("n.txt", arg);')],
+    ["a write with unknown options", "suggestion", exported('await fsp.writeFile("n.txt", "", arg);')],
+    ["a stream", "nothing", exported('arg.pipe(fs.createWriteStream("n.txt"));')],
+    [
+      "updates that would lock two files in opposite orders",
+      "suggestion",
+      `export async function a(deep) { ${update("if (deep) await b()", '"a.txt"')} }
+        export async function b(deep) { ${update("if (deep) await a()", '"b.txt"')} }`,
+    ],
+  ])("%s gets: %s", async (_, expected, code, others) => {
+    expect(await decide("no-unlocked-write", code, others)).toBe(expected);
+  });
+});
+
+describe("no-blocking-in-async", () => {
+  test.each<Row>([
+    ["a plain read", "fix", exported("return fs.readFileSync(arg);")],
+    ["an update, with its lock", "fix", exported(syncUpdate)],
+    [
+      "an update beside a synchronous one",
+      "nothing",
+      `${exported(syncUpdate)} export function now() { ${syncUpdate} }`,
+    ],
+    [
+      "a write beside another file's update",
+      "nothing",
+      exported('fs.writeFileSync("n.txt", arg);'),
+      { "other.mjs": `import fs from "node:fs"; export function now() { ${syncUpdate} }` },
+    ],
+    [
+      "a read that a synchronous write could tear",
+      "suggestion",
+      `${exported('return fs.readFileSync("n.txt");')} export const put = (text) => fs.writeFileSync("n.txt", text);`,
+    ],
+    ["a check and its use", "suggestion", exported("if (fs.existsSync(arg)) return fs.readFileSync(arg);")],
+    ["a counter around the call", "nothing", `let total = 0; ${exported("total += fs.statSync(arg).size;")}`],
+    ["a flag around the call", "nothing", `let busy; ${exported("busy = true; fs.statSync(arg); busy = false;")}`],
+    ["a transaction", "nothing", exported('arg.exec("BEGIN"); fs.statSync("x"); arg.exec("COMMIT");')],
+    ["a fixed temporary name", "nothing", exported('fs.writeFileSync("n.tmp", arg); fs.renameSync("n.tmp", "n.txt");')],
+    ["a descriptor", "nothing", exported('return fs.readFileSync(0, "utf8");')],
+    [
+      "a descriptor from a caller",
+      "nothing",
+      `${exported("return fs.readFileSync(arg);")} setInterval(() => run(fs.openSync("x")));`,
+    ],
+    ["throwIfNoEntry", "nothing", exported("return fs.statSync(arg, { throwIfNoEntry: false });")],
+    ["realpath", "suggestion", exported("return fs.realpathSync(arg);")],
+    ["a default value", "nothing", 'export async function run(text = fs.readFileSync("x")) { return text; }'],
+    ["a callback of filter", "nothing", exported("return arg.filter((name) => fs.statSync(name).isFile());")],
+    [
+      "what an exit listener also runs",
+      "nothing",
+      `${exported("fs.unlinkSync(arg);")} process.on("exit", () => run("x")); setInterval(run);`,
+    ],
+    ["a caller that does not wait", "suggestion", `${exported("fs.unlinkSync(arg);")} run("x"); process.exit();`],
+    ["a reused buffer", "suggestion", `const bytes = Buffer.alloc(8); ${exported("fs.appendFileSync(arg, bytes);")}`],
+    ["a subprocess", "suggestion", `import { execSync } from "node:child_process"; ${exported("execSync(arg);")}`],
+    [
+      "a subprocess with input",
+      "nothing",
+      `import { execSync } from "node:child_process"; ${exported('execSync("cat", { input: arg });')}`,
+    ],
+    ["a wait that another thread can end", "nothing", exported("Atomics.wait(arg, 0, 0, 5);")],
+    ["a local helper", "suggestion", `const size = (path) => fs.statSync(path).size; ${exported("return size(arg);")}`],
+    [
+      "an exported helper",
+      "nothing",
+      `export const size = (path) => fs.statSync(path).size; ${exported("return size(arg);")}`,
+    ],
+  ])("%s gets: %s", async (_, expected, code, others) => {
+    expect(await decide("no-blocking-in-async", code, others)).toBe(expected);
+  });
+});

@@ -1,0 +1,194 @@
+import { execFile } from "node:child_process";
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
+import { promisify } from "node:util";
+import { afterAll, describe, expect, test } from "vitest";
+import { lint, type LintOptions, removeTemporaryProjects, writeFiles } from "../harness/lint.js";
+import { applied, fix, installedProject } from "./checks.js";
+
+afterAll(removeTemporaryProjects);
+
+async function fixedText(name: string, text: string, options?: LintOptions) {
+  const root = installedProject({ [name]: text });
+  await fix(root, options);
+  return readFileSync(join(root, name), "utf8");
+}
+
+const run = async (root: string) => (await promisify(execFile)(process.execPath, ["main.mjs"], { cwd: root })).stdout;
+
+const UPDATE = `#!/usr/bin/env node
+'use strict'
+const { readFile, writeFile } = require('fs/promises')
+
+exports.bump = async () => {
+\t// Read it first.
+\tconst text = await readFile('n.txt', 'utf8')
+\tawait writeFile('n.txt', \`\${text}
+\tmore\`) // and write
+}
+`;
+
+const LOCKED = `#!/usr/bin/env node
+'use strict'
+const { readFile } = require('fs/promises')
+const { withFileLock, writeFileAtomic } = require('eslint-plugin-interlock/locks')
+
+exports.bump = async () => {
+\tawait withFileLock('n.txt', async () => {
+\t\t// Read it first.
+\t\tconst text = await readFile('n.txt', 'utf8')
+\t\tawait writeFileAtomic('n.txt', \`\${text}
+\tmore\`) // and write
+\t})
+}
+`;
+
+describe("the file's own style", () => {
+  test.each([
+    ["as it is", (text: string) => text],
+    ["with CRLF", (text: string) => text.replaceAll("\n", "\r\n")],
+    ["with a BOM", (text: string) => `\uFEFF${text.replace(/^#!.*\n/, "")}`],
+  ])("is kept %s", async (_, vary) => {
+    expect(await fixedText("main.cjs", vary(UPDATE))).toBe(vary(LOCKED));
+  });
+
+  test("the helpers come from the setting", async () => {
+    const text = await fixedText("main.cjs", UPDATE, { settings: { helpers: "@acme/disk" } });
+    expect(text).toBe(LOCKED.replace("eslint-plugin-interlock", "@acme/disk"));
+  });
+
+  const body = 'export async function put(text) { await fs.promises.writeFile("n.txt", text); return fs; }';
+  const from = '"eslint-plugin-interlock/locks"';
+  test.each([
+    [
+      "main.mjs",
+      `import fs from "fs";\nimport { Mutex } from ${from};`,
+      `import { Mutex, writeFileAtomic } from ${from};`,
+    ],
+    ["main.mjs", `import fs from "fs";\nimport * as locks from ${from};`, 'await locks.writeFileAtomic("n.txt"'],
+    ["main.mjs", `import fs from "fs";\nimport { writeFileAtomic as write } from ${from};`, 'await write("n.txt"'],
+    ["main.mjs", 'import fs from "fs";\nconst writeFileAtomic = 1;', "{ writeFileAtomic as writeFileAtomic2 }"],
+    [
+      "main.ts",
+      `import fs from "fs";\nimport type { FileLock } from ${from};`,
+      `\nimport { writeFileAtomic } from ${from};`,
+    ],
+    ["main.cts", 'import fs = require("fs");', `import locks = require(${from});`],
+  ])("%s with %j is given %j", async (name, header, expected) => {
+    expect(await fixedText(name, `${header}\n${body}\n`)).toContain(expected);
+  });
+});
+
+describe("a file with many findings", () => {
+  const calls = "access chmod lstat mkdir readdir readlink rmdir stat statfs truncate unlink utimes".split(" ");
+  const many = [
+    `import { ${calls.map((name) => `${name}Sync`).join(", ")} } from "node:fs";`,
+    'import { readFile, writeFile } from "node:fs/promises";',
+    ...calls.map((name) => `export async function ${name}It(path) { return ${name}Sync(path); }`),
+    ...Array.from(
+      { length: 30 },
+      (_, n) => `export async function bump${n}() { await writeFile("${n}.txt", (await readFile("${n}.txt")) + "1"); }`,
+    ),
+  ].join("\n");
+
+  test("is repaired by one run", async () => {
+    const root = installedProject({ "main.mjs": many });
+    const [result] = await fix(root);
+    expect(await lint(root)).toEqual([]);
+    expect(result?.output).not.toContain('"node:fs"');
+  });
+
+  test("keeps the lines on which a rule is turned off", async () => {
+    const kept = many.split("\n").filter((line) => /statIt|bump7\(/.test(line));
+    const text = kept.reduce((all, line) => all.replace(line, `// eslint-disable-next-line\n${line}`), many);
+    const output = await fixedText("main.mjs", text);
+    for (const line of kept) expect(output).toContain(line);
+    expect(output.match(/withFileLock\(/g)).toHaveLength(29);
+  });
+});
+
+describe("converted code prints what it printed before", () => {
+  const header = `import fs from "node:fs"
+import { scryptSync } from "node:crypto"
+import { execSync } from "node:child_process"
+import zlib from "node:zlib"
+`;
+  const hundred = "await Promise.all(Array.from({ length: 100 }, work))\nconsole.log(fs.readFileSync('n.txt', 'utf8'))";
+
+  async function compare(code: string, edit: (root: string) => Promise<unknown>) {
+    const root = installedProject({ "main.mjs": header + code, "n.txt": "0" });
+    const before = await run(root);
+    await edit(root);
+    const text = readFileSync(join(root, "main.mjs"), "utf8");
+    expect(text.replace(/^console.*/gm, "")).not.toMatch(/Sync\(|Atomics|while/);
+    writeFiles(root, { "n.txt": "0" });
+    expect(await run(root)).toBe(before);
+  }
+
+  test.each([
+    [
+      "twins",
+      `async function work() {
+  const { size } = fs.statSync("main.mjs")
+  fs.readdirSync(".").includes("n.txt") || process.exit(1)
+  const packed = zlib.gzipSync(fs.readFileSync("n.txt"))
+  return [size > 0, zlib.gunzipSync(packed).toString(), scryptSync("a", "b", 4).toString("hex")]
+}
+console.log(await work())`,
+    ],
+    [
+      "sleeps",
+      `async function work(ms) {
+  const began = performance.now()
+  Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, ms)
+  const end = Date.now() + ms
+  while (Date.now() < end) {}
+  const start = Date.now()
+  while (Date.now() - start < ms - 100);
+  return performance.now() - began >= 2 * ms - 2
+}
+console.log(await work(20))`,
+    ],
+    [
+      "a hundred updates",
+      `async function work() {\n  const n = Number(fs.readFileSync("n.txt", "utf8"))\n  fs.writeFileSync("n.txt", String(n + 1))\n}\n${hundred}`,
+    ],
+    [
+      "a hundred writes, of which the last must win",
+      `async function work(_, n) {\n  fs.writeFileSync("n.txt", "x".repeat(100 - n))\n}\n${hundred}`,
+    ],
+  ])("with --fix: %s", (_, code) => compare(code, fix));
+
+  async function acceptSuggestion(root: string) {
+    const [suggestion] = (await lint(root)).flatMap(({ suggestions = [] }) => suggestions);
+    writeFiles(root, { "main.mjs": applied(readFileSync(join(root, "main.mjs"), "utf8"), suggestion!.fix) });
+  }
+
+  test.each([
+    ["a subprocess", 'async function work() {\n  return execSync("echo hi").toString()\n}\nconsole.log(await work())'],
+    [
+      "an existence check",
+      'async function work(name) {\n  return !fs.existsSync(name)\n}\nconsole.log(await work("n.txt"), await work("x"))',
+    ],
+    [
+      "a hundred updates through helpers",
+      `const load = () => Number(fs.readFileSync("n.txt", "utf8"))
+function save(n) { fs.writeFileSync("n.txt", String(n)) }
+function bump() { save(load() + 1) }
+async function work() { bump() }
+${hundred}`,
+    ],
+  ])("with the suggestion: %s", (_, code) => compare(code, acceptSuggestion));
+
+  test("with the suggestion: a create race, which still leaves an existing file alone", async () => {
+    const code =
+      'if (!fs.existsSync("n.txt")) fs.writeFileSync("n.txt", "new", "utf8")\nconsole.log(fs.readFileSync("n.txt", "utf8"))';
+    const root = installedProject({ "main.mjs": header + code });
+    await acceptSuggestion(root);
+    expect(await run(root)).toBe("new\n");
+    // The other process creates the file just after the check.
+    const raced = readFileSync(join(root, "main.mjs"), "utf8").replace('!fs.existsSync("n.txt")', "true");
+    writeFiles(root, { "main.mjs": raced, "n.txt": "theirs" });
+    expect(await run(root)).toBe("theirs\n");
+  });
+});
