@@ -83,6 +83,8 @@ export const NAMED_HANDLER_METHODS = set(
   `handle addHook param ext tool registerTool resource registerResource prompt registerPrompt consume hears
    tap tapAsync tapPromise registerCommand`,
 );
+/** Take a name and a handler in a chat bot, but not in a command-line parser. The parameter tells which. */
+export const COMMAND_METHODS = set("command action");
 /** Take handlers as these properties of an options object. */
 export const HANDLER_OPTIONS = set("handler preHandler onRequest eachMessage eachBatch");
 export const LISTENER_METHODS = set("on addListener prependListener addEventListener");

@@ -21,5 +21,11 @@ export const READING_METHODS: ReadonlySet<string | undefined> = new Set(
     .concat("getTime", "throwIfAborted"),
 );
 
+/** The last name of a call that only writes to a log. */
+export const LOGGING_NAME = /^(log|trace|debug|info|warn|error|verbose)$/;
+
+/** A parameter that is called to ask a question. */
+export const PREDICATE_NAME = /^((is|has|should)[A-Z]|(cond(ition)?|pred(icate)?|check|done|ready)$)/;
+
 /** Methods that run functions which were handed over earlier. */
 export const DISPATCHING_METHOD = /^(emit|dispatch|trigger|fire|notify|publish|call$|apply$|next$|abort$)/;

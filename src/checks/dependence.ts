@@ -1,6 +1,6 @@
 import { type Call, callsWithin, type Fn, receiverOf } from "../graph/model.js";
 import { spell } from "../graph/syntax.js";
-import { type Expr, within } from "../summary/summary.js";
+import { type Expr, type Fact, type Region, within } from "../summary/summary.js";
 import { accessOf } from "./file-accesses.js";
 import { memo } from "../graph/maps.js";
 import { slotAt, Taint } from "./taint.js";
@@ -23,7 +23,7 @@ export function dependsOn(
 ): "argument" | "state" | undefined {
   const taint = taintOf(read);
   if (!taint) return undefined;
-  if (isHandedData(write, read, taint)) return "argument";
+  if (isHandedData(write, read, taint) || isClaim(write, read, taint)) return "argument";
   // In `load(); save()` the data goes through state that the helpers keep.
   const below = descend(write).filter(({ anchor }) => anchor !== write.anchor);
   if (taint.slots.size === 0 || below.length > DEEPEST_READ || below.some(readsItself)) return undefined;
@@ -49,12 +49,38 @@ function isHandedData(write: Step, read: Step, taint: Taint): boolean {
       within(call.site.to, afterRead) &&
       accessOf(call)?.operation.source === undefined &&
       name(call.site.args[0]) === source;
-    return callsWithin(fn).some(fills) && taint.reaches(afterRead);
+    return taint.reaches(anchor.site) || (callsWithin(fn).some(fills) && taint.reaches(afterRead));
   }
   const receiver = receiverOf(anchor);
   if ([...anchor.site.args, ...(receiver ? [receiver] : [])].some((arg) => taint.carries(arg))) return true;
   // In `read().then(save)` the writer is handed the data without its being named.
   return write.edge?.kind === "callback" && anchor === write.call && taint.reaches(write.call.site);
+}
+
+/** Whether the function refuses to go on for some contents, as when a file names an owner, and otherwise overwrites. */
+function isClaim(write: Step, read: Step, taint: Taint): boolean {
+  const { fn } = read.call;
+  const { summary } = fn.module;
+  const answers = fn.summary.returns.some((value) => value.kind === "literal" && value.value === false);
+  const refuses = (region: Region): boolean =>
+    fn.calls.some(({ site }) => within(site.to, region) && /Error$|^process\.exit$/.test(spell(summary, site.callee)));
+  const written = new Set(write.anchor.site.args.slice(1).map((arg) => spell(summary, arg)));
+  const testsContents = ({ subject }: Fact): boolean => {
+    const operands = subject.kind === "operation" ? subject.operands : [subject];
+    // Comparing the contents with what is about to be written only saves a write.
+    return (
+      operands.some((part) => taint.carries(part)) &&
+      !operands.some((part) => part.kind === "variable" && written.has(spell(summary, part)))
+    );
+  };
+  return fn.regions.some(
+    (region) =>
+      region.leaves &&
+      region.from > read.call.site.to &&
+      region.to < write.call.site.to &&
+      region.facts.some(testsContents) &&
+      (answers || refuses(region)),
+  );
 }
 
 /** Where the data of a read goes in the function of `step`, or nothing if it never gets there. */

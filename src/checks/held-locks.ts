@@ -72,7 +72,7 @@ export class HeldLocks {
     return memo(this.byEdge, edge, () => {
       // A callback that retries itself leads back here.
       this.byEdge.set(edge, []);
-      const known = this.takenBy(edge.call) ?? promiseTailAt(edge.call);
+      const known = this.lockFor(edge.call);
       const locks = known ? [known] : edge.through ? this.whileInvoking(edge.through) : [];
       const guessed = locks.length === 0 && edge.timing !== "handler" ? this.guessed(edge.call) : undefined;
       return guessed ? [guessed] : locks;
@@ -114,6 +114,23 @@ export class HeldLocks {
     });
   }
 
+  /** The lock under which a call that is not the project's own runs its callback. */
+  private lockFor(call: Call): Lock | undefined {
+    const known = this.takenBy(call) ?? promiseTailAt(call);
+    const marker = known ? undefined : this.markerOf(call);
+    const removes = (inner: Call): boolean => this.freedBy(inner, 0).some(({ key }) => key === marker?.key.key);
+    return marker && callsWithin(call.fn).some(removes) ? marker : known;
+  }
+
+  /** The lock that an exclusive create is, if something removes the file again. */
+  private markerOf(call: Call): Lock | undefined {
+    const access = accessOf(call);
+    const key = access?.effect === "create" ? termOf(this.terms, access) : undefined;
+    return key && !hasTrait(key, "unique")
+      ? { kind: "home-made", family: "marker", key, acrossProcesses: true, call }
+      : undefined;
+  }
+
   private libraryLock(call: Call, row: LockCall): Lock | undefined {
     const { module } = call.fn;
     const { args, callee } = call.site;
@@ -130,7 +147,14 @@ export class HeldLocks {
 
   private guessed(call: Call): Lock | undefined {
     const name = spell(call.fn.module.summary, call.site.callee);
-    if (rowOf(call) || !LOCK_LIKE_NAME.test(name) || RELEASE_LIKE_NAME.test(name.slice(name.lastIndexOf(".") + 1)))
+    const method = methodName(call) ?? "";
+    if (
+      rowOf(call) ||
+      method in Promise.prototype ||
+      method in Array.prototype ||
+      !LOCK_LIKE_NAME.test(name) ||
+      RELEASE_LIKE_NAME.test(name.slice(name.lastIndexOf(".") + 1))
+    )
       return undefined;
     const key = apply(`guessed:${name}`, name, [], "opaque");
     return { kind: "guessed", family: "guessed", key, acrossProcesses: call.targets.length === 0, call };
@@ -140,12 +164,8 @@ export class HeldLocks {
     if (call.edges.some(({ kind }) => kind === "callback") && rowOf(call)?.form !== "acquire") return [];
     const known = rowOf(call)?.form === "around" ? undefined : this.takenBy(call);
     if (known) return [{ lock: known }];
-    const access = accessOf(call);
-    if (access?.effect === "create" && handlesFailure(call)) {
-      const key = termOf(this.terms, access);
-      if (hasTrait(key, "unique")) return [];
-      return [{ lock: { kind: "home-made", family: "marker", key, acrossProcesses: true, call }, unproven: true }];
-    }
+    const marker = this.markerOf(call);
+    if (marker) return handlesFailure(call) ? [{ lock: marker, unproven: true }] : [];
     const leaked = (depth < DEEPEST_HELPER ? call.edges : []).flatMap((edge) =>
       this.holdsIn(edge.to, depth + 1)
         .filter(({ leaks }) => leaks)
@@ -202,7 +222,7 @@ export class HeldLocks {
     let locks = (step && this.byPassing.get(step)) ?? [];
     for (const passing of steps.reverse()) {
       const { edge, invocation } = passing;
-      const own = this.takenBy(invocation.call) ?? promiseTailAt(invocation.call);
+      const own = this.lockFor(invocation.call);
       const held = [...(own ? [own] : locks), ...this.at(invocation.call)];
       for (let fn = invocation.call.fn; fn !== edge.to && fn.parent; fn = fn.parent) {
         const { parent } = fn;

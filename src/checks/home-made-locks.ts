@@ -120,7 +120,7 @@ function isFilledOnlyIfEmpty(fn: Fn, slot: string): boolean {
   return writesTo(fn.module, slot).every(
     ({ tick, empties }) =>
       empties ||
-      !within(tick, fn.summary) ||
+      !isRunBy(fn, tick) ||
       regionsAround(fn.module.summary, tick).some(({ facts, from }) =>
         facts.some(({ subject, truthy }) => !truthy && testedSlot(fn, subject, from) === slot),
       ),

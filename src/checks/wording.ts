@@ -84,7 +84,7 @@ export function fileName({ file, top }: FileUse): string {
 }
 
 export function lockName({ call, kind, key }: Lock): string {
-  return kind === "home-made" && key.kind === "apply" ? `\`${key.label}\`` : callName(call);
+  return kind === "home-made" ? `\`${describeTerm(key)}\`` : callName(call);
 }
 
 /** What to do about a blocking source, as a sentence. `elsewhere` is true when the reader is not looking at it. */

@@ -27,10 +27,29 @@ const BUILT_IN_METHODS: ReadonlySet<string> = new Set(
     .flatMap((type) => Object.getOwnPropertyNames(type.prototype))
     .filter((method) => !blockingCalls.some(({ name }) => name.endsWith(`().${method}`))),
 );
-const NEW_COLLECTIONS = new Set(["Map", "Set", "WeakMap", "Array", "Array.from", "Object.values"]);
+const NEW_COLLECTIONS = new Set([
+  "Map",
+  "Set",
+  "WeakMap",
+  "Array",
+  "Array.from",
+  "Object.values",
+  "Object.entries",
+  "Object.fromEntries",
+]);
 const ADDING_METHODS = new Set(["push", "unshift", "add"]);
 const TAKING_METHODS = new Set(["pop", "shift", "at", "find", "findLast"]);
-const SAME_ITEMS_METHODS = new Set(["filter", "slice", "splice", "sort", "toSorted", "reverse", "concat", "values"]);
+const SAME_ITEMS_METHODS = new Set([
+  "filter",
+  "slice",
+  "splice",
+  "sort",
+  "toSorted",
+  "reverse",
+  "concat",
+  "values",
+  "entries",
+]);
 
 export function newCall(fn: Fn, site: Site): Call {
   return { fn, site, targets: NONE, apis: NONE, edges: NONE };
@@ -174,7 +193,7 @@ export class CallFlow {
       flow.cells.pipe(flow.imported(module, stringOf(first) ?? ".", "require"), into);
     } else if (api.module === "globalThis" && NEW_COLLECTIONS.has(api.name)) {
       const items: Expr[] = first ? [{ kind: "item", object: first }] : [];
-      const pairs = api.name.endsWith("Map");
+      const pairs = /Map$|fromEntries/.test(api.name);
       const values = items.map((item): Expr =>
         pairs ? { kind: "item", object: item, key: { kind: "literal", value: 1 } } : item,
       );

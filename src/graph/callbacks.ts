@@ -2,7 +2,7 @@ import { apiKey, apiLabel, type ApiName, byApi } from "../catalog/api-name.js";
 import * as takers from "../catalog/callback-takers.js";
 import { type Expr, stringOf } from "../summary/summary.js";
 import type { Flow } from "./flow.js";
-import { type Call, type Fn, methodName, type Module, receiverOf } from "./model.js";
+import { type Call, type Fn, methodName, type Module, receiverOf, type Target } from "./model.js";
 import { definitionOf, mayHoldFunction, propertyOf, spell, textOf } from "./syntax.js";
 import { functionOf } from "./values.js";
 
@@ -22,7 +22,7 @@ const TAKERS = byApi([
   ...takers.deferringWrappers.map((api): takers.CallbackTaker => ({ ...api, timing: "later" })),
 ]);
 const PASS_THROUGHS = byApi(takers.passThroughs);
-const REQUEST_PARAMETER = /^_?(req|request|ctx|context|c|socket|err|error)$/;
+const REQUEST_PARAMETER = /^_?(req|request|ctx|context|c|socket|msg|message|err|error)$/;
 
 /** Finds out how library calls, and calls that look like a framework's, treat their function arguments. */
 export class Callbacks {
@@ -106,8 +106,11 @@ export class Callbacks {
     }
     if (takers.ROUTE_METHODS.has(name)) {
       const chained = routeOf(module, receiver);
-      const route = handlers(`the handler for \`${name.toUpperCase()} ${chained ?? text}\``);
-      const isPath = chained !== undefined || (args.length > 1 && /^…?[/*]/.test(text));
+      // A route may have a name before its path.
+      const paths = args.slice(0, Math.min(2, args.length - 1)).map((arg) => textOf(summary, arg));
+      const path = chained ?? paths.find((candidate) => /^…?[/*]/.test(candidate));
+      const route = handlers(`the handler for \`${name.toUpperCase()} ${path ?? spell(summary, first)}\``);
+      const isPath = path !== undefined;
       const fits = (fn: Fn): boolean => isMiddleware(fn) || (isPath && !isErrorFirst(fn));
       return { ...route, functions: route.functions.filter(fits) };
     }
@@ -122,6 +125,10 @@ export class Callbacks {
       (first.kind !== "shape" || name.startsWith("tap"))
     ) {
       return handlers(`the handler for \`${text === "…" ? spell(summary, first) : text}\``, args.slice(1));
+    }
+    if (takers.COMMAND_METHODS.has(name) && args.length === 2) {
+      const command = handlers(`the handler for \`${text}\``);
+      return { ...command, functions: command.functions.filter(takesRequest) };
     }
     if (name === "route" || name === "run") {
       const url = propertyOf(summary, first, "url") ?? propertyOf(summary, first, "path");
@@ -170,9 +177,11 @@ export class Callbacks {
       const fn = module.functions[value.id]!;
       return fn.summary.members === undefined ? [fn] : [];
     }
-    if (value.kind === "result" && methodName(module.calls[value.site]!) === "bind") {
+    const maker = value.kind === "result" ? module.calls[value.site] : undefined;
+    const makesFunction = ({ callee }: Target<Fn>): boolean =>
+      callee.summary.returns.some(({ kind }) => kind === "function");
+    if (maker && (methodName(maker) === "bind" || maker.targets.some(makesFunction)))
       return this.flow.functionsOf(module, value);
-    }
     if (arg.kind !== "shape" || depth > 1) return [];
     const { items, properties } = module.summary.shapes[arg.id]!;
     return [...items, ...properties.map(([, property]) => property)].flatMap((item) =>

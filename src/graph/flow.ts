@@ -166,9 +166,12 @@ export class Flow implements Evaluator {
         const name = stringOf(key);
         if (name !== undefined) return this.readMember(object, name, into);
         const position = key?.kind === "literal" && typeof key.value === "number" ? key.value : undefined;
+        const isPair = position === 1 && expr.object.kind === "item" && !expr.object.key;
         return cells.each(object, (value) => {
           const item = position !== undefined && value.kind === "object" && value.shape?.items[position];
           if (item) cells.pipe(this.cellOf(value.module, item), into);
+          // Going through a map gives its values, which stand for the pairs in `for (const [key, value] of map)`.
+          else if (isPair && !(value.kind === "object" && value.isCollection)) cells.add(into, value);
           else heap.readAny(value, into);
         });
       }
@@ -234,9 +237,13 @@ export class Flow implements Evaluator {
     const { home } = fn.summary;
     return memo(this.ofThis, fn, () =>
       cells.lazy((cell) => {
-        // Any function but a class's method may be a constructor.
+        // Any named function but a class's method may be a constructor.
         const homeIsPrototype = home?.kind === "member" && home.name === "prototype";
-        if (!homeIsPrototype && home?.kind !== "function") cells.pipe(heap.heirsOf(heap.instanceOf(fn)), cell);
+        if (
+          fn.summary.members !== undefined ||
+          (fn.summary.name !== "" && !homeIsPrototype && home?.kind !== "function")
+        )
+          cells.pipe(heap.heirsOf(heap.instanceOf(fn)), cell);
         if (!home) return;
         cells.each(this.cellOf(fn.module, home), (value) => {
           if (value.kind === "object") cells.pipe(heap.heirsOf(value), cell);

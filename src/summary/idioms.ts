@@ -165,6 +165,13 @@ const awaiter: Idiom = (b, node) => {
   return b.addSite(node.callee, from, "call", walkFunction(b, body, b.fn.name, true), forwardedArguments(b.place.fn));
 };
 
+/** For ES5, tsc puts the body of that generator in a state machine: `__generator(this, function (state) {})`. */
+const stateMachine: Idiom = (b, node) => {
+  const from = b.now;
+  const body = generatorIn(node);
+  return body && b.addSite(node.callee, from, "call", walkFunction(b, body, b.fn.name, b.fn.lowered), []);
+};
+
 const asyncToGenerator: Idiom = (b, node, name) => {
   const body = generatorIn(node);
   return body && walkFunction(b, body, name ?? b.fn.name, true);
@@ -223,6 +230,15 @@ const waterfall: Idiom = (b, node) => {
   return result;
 };
 
+/** Fastify's `app.decorate("name", value)` is an assignment to `app.name`. */
+const decorateApp: Idiom = (b, node) => {
+  const result = walkCall(b, node);
+  const { callee, args, from } = b.summary.sites.at(-1)!;
+  const name = stringOf(args[0]);
+  if (callee.kind === "member" && name !== undefined && args[1]) b.addStore(node, from, callee.object, name, args[1]);
+  return result;
+};
+
 const table: [names: string, idiom: Idiom][] = [
   ["require __require", requireCall],
   ["__importDefault __importStar __toESM _interopRequireDefault _interopRequireWildcard", interop],
@@ -238,8 +254,10 @@ const table: [names: string, idiom: Idiom][] = [
   ["Object.create", create],
   ["inherits __extends _inherits", inherits],
   ["__awaiter __async", awaiter],
+  ["__generator", stateMachine],
   ["_asyncToGenerator _async_to_generator", asyncToGenerator],
   ["__decorate __decorateClass _ts_decorate", decorate],
+  ["decorate decorateRequest decorateReply", decorateApp],
   ["waterfall", waterfall],
 ];
 
