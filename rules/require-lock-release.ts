@@ -1,13 +1,13 @@
 import type { TSESLint } from "@typescript-eslint/utils";
-import { type Acquisition, acquisitionsIn } from "../src/checks/acquisitions.js";
+import { type Acquisition, acquisitionsIn, givesPromise, isReleasedByName } from "../src/checks/acquisitions.js";
 import { unawaitedWritesIn } from "../src/checks/unawaited-writes.js";
 import { callName, lockName } from "../src/checks/wording.js";
 import { spotOf } from "../src/graph/model.js";
 import { CallNodes } from "../src/lint/call-nodes.js";
 import { lintedFile } from "../src/lint/linted-file.js";
-import { handleOf, isUnchecked } from "../src/lint/lock-handle.js";
+import { handleOf, isDisposedAfter, isNotAwaited, isUnchecked } from "../src/lint/lock-handle.js";
 import { leakOf } from "../src/lint/lock-paths.js";
-import { awaitWrite, releaseInFinally, wrapInFileLock } from "../src/lint/lock-release-edits.js";
+import { addAwait, releaseInFinally, wrapInFileLock } from "../src/lint/lock-release-edits.js";
 
 const MESSAGES = {
   never: "The lock that {{call}} takes is never released, so everyone else who wants it waits. {{remedy}}",
@@ -16,9 +16,10 @@ const MESSAGES = {
     "{{call}} gives `null` when the lock is busy, and this code goes ahead without checking. Test the result, or wait for the lock with `withFileLock`.",
   unawaited:
     "{{call}} starts a write that is not awaited, so the lock of {{lock}} {{where}} is released while the write is under way. {{remedy}}",
+  pending: "{{call}} is not awaited, so this code goes ahead without the lock. Await it.",
   wrap: "Hold the lock with `withFileLock`.",
   finally: "Release the lock in a `finally` block.",
-  await: "Await the write.",
+  await: "Add the missing `await`.",
 };
 
 const WHEN = {
@@ -40,10 +41,17 @@ const rule: TSESLint.RuleModule<keyof typeof MESSAGES> = {
     const source = context.sourceCode;
 
     function checkRelease(nodes: CallNodes, acquisition: Acquisition): void {
+      const { call, row } = acquisition;
+      const { analysis, locOf } = lintedFile(context);
+      const loc = locOf(spotOf(call));
+      const node = nodes.nodeOf(call);
+      if (node && givesPromise(acquisition) && isNotAwaited(source, node)) {
+        const suggest = [{ messageId: "await", fix: () => addAwait(node, false) }] as const;
+        context.report({ loc, messageId: "pending", data: { call: callName(call) }, suggest });
+        return;
+      }
       const handle = handleOf(source, nodes, acquisition);
       if (!handle) return;
-      const { call, row } = acquisition;
-      const loc = lintedFile(context).locOf(spotOf(call));
       const isOurs = row.family === "interlock" && call.targets.length === 0;
       const wrap = { messageId: "wrap", fix: () => wrapInFileLock(context, handle) } as const;
       if (row.neverWaits && isUnchecked(source, handle)) {
@@ -53,6 +61,7 @@ const rule: TSESLint.RuleModule<keyof typeof MESSAGES> = {
       const leak = handle.escapes || handle.isDisposed ? undefined : leakOf(source, nodes, handle);
       const isNever = handle.releases.length === 0;
       if (!leak || (isNever && isForWholeProcess(acquisition))) return;
+      if (isNever && !handle.binding && isReleasedByName(analysis.graph, row)) return;
       const waits = isOurs && !row.neverWaits;
       context.report({
         loc,
@@ -79,6 +88,7 @@ const rule: TSESLint.RuleModule<keyof typeof MESSAGES> = {
         for (const write of writes) {
           const { call, start, lock, awaitable } = write;
           const node = nodes.nodeOf(call);
+          if (write.endsWithBlock && !isDisposedAfter(nodes.nodeOf(lock.call), node)) continue;
           context.report({
             loc: locOf(spotOf(start)),
             messageId: "unawaited",
@@ -90,7 +100,10 @@ const rule: TSESLint.RuleModule<keyof typeof MESSAGES> = {
                 ? "Await it before the release."
                 : "Make it a promise and await that before the release.",
             },
-            suggest: node ? [{ messageId: "await", fix: () => awaitWrite(source, node, write) }] : [],
+            suggest:
+              node && awaitable && call.site.use !== "value"
+                ? [{ messageId: "await", fix: () => addAwait(node, write.mayTurnAsync) }]
+                : [],
           });
         }
       },

@@ -1,10 +1,14 @@
 import { apiKey, byApi } from "../catalog/api-name.js";
 import { blockingCalls } from "../catalog/blocking-calls.js";
 import type { LockCall } from "../catalog/lock-libraries.js";
+import { changesNothing, LOGGING_NAME } from "../catalog/plain-calls.js";
+import type { Graph } from "../graph/graph.js";
 import { memo } from "../graph/maps.js";
 import { type Call, methodName, type Module } from "../graph/model.js";
-import { definitionOf } from "../graph/syntax.js";
+import { definitionOf, spell } from "../graph/syntax.js";
+import { accessOf } from "./file-accesses.js";
 import { rowOf } from "./held-locks.js";
+import { chainedTo } from "./unawaited-writes.js";
 
 /** A call that gives its caller a lock to release: a library's, or a helper that only hands on what that gave. */
 export interface Acquisition {
@@ -44,10 +48,26 @@ function acquiredBy(call: Call, depth: number): LockCall | undefined {
   return isOnlyReturned ? acquiredBy(module.calls[value.site]!, depth + 1) : undefined;
 }
 
-/** Whether a call that is not awaited is apt to throw: it runs the project's own code, does I/O or parses. */
-export function mayThrow({ targets, apis, site, fn }: Call): boolean {
+/** The package lockfile, and old versions of proper-lockfile, take a callback instead. */
+export function givesPromise({ row, call }: Acquisition): boolean {
+  return (
+    !row.name.endsWith("Sync") && row.family !== "lockfile" && (row.family === "interlock" || call.site.args.length < 3)
+  );
+}
+
+/** Whether any code of the project releases such a lock by its name, as `lockfile.unlock(path)` does. */
+export function isReleasedByName({ calls }: Graph, { family }: LockCall): boolean {
+  return calls.some((call) => rowOf(call)?.form === "release" && rowOf(call)?.family === family);
+}
+
+/** Whether a call that is not awaited is apt to throw: anything but logging, a built-in or a library's method. */
+export function mayThrow(call: Call): boolean {
+  const { targets, apis, site, fn } = call;
   if (targets.length > 0) return targets.some(({ callee }) => !callee.summary.async && !onlyLogs(callee.calls));
-  if (definitionOf(fn.module.summary, site.callee).kind === "parameter") return true;
+  const isChained = fn.calls.some((next) => chainedTo(next) === call);
+  const isKnown = isChained || accessOf(call) !== undefined || apis.some(({ callee }) => changesNothing(callee));
+  if (site.callee.kind !== "member" && site.use !== "awaited" && !isKnown)
+    return !LOGGING_NAME.test(spell(fn.module.summary, site.callee));
   return apis.some(
     ({ callee }) => callee.name === "JSON.parse" || (BLOCKING.has(apiKey(callee)) && callee.name !== "existsSync"),
   );

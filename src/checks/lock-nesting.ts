@@ -103,6 +103,8 @@ function isLeftRunning(call: Call, edge: Edge | undefined): boolean {
     return isSite(value);
   };
   const isSite = (expr: Expr | undefined): boolean => expr?.kind === "result" && summary.sites[expr.site] === site;
+  if ([...fn.awaits.map(({ value }) => value), ...fn.summary.returns].some((v) => isSite(definitionOf(summary, v))))
+    return false;
   const next = fn.calls.find(
     (other) =>
       other.site.to > site.to &&

@@ -1,7 +1,8 @@
 import { apiKey, byApi } from "../catalog/api-name.js";
 import { clockCalls } from "../catalog/blocking-calls.js";
-import { changesNothing, READING_METHODS } from "../catalog/plain-calls.js";
+import { changesNothing, PREDICATE_NAME, READING_METHODS } from "../catalog/plain-calls.js";
 import { type Call, type Fn, type Module, methodName, receiverOf, regionsAround } from "../graph/model.js";
+import { definitionOf, spell } from "../graph/syntax.js";
 import { type Extent, type MemberExpr, type Region, type Variable, within } from "../summary/summary.js";
 import { accessOf } from "./file-accesses.js";
 
@@ -82,5 +83,8 @@ function isProbe(call: Call): boolean {
   const access = accessOf(call);
   if (access) return /^(check|read|list|create)$/.test(access.effect) && !access.operation.byDescriptor;
   if (call.apis.some(({ callee }) => callee.name === "Atomics.load")) return true;
+  const { summary } = call.fn.module;
+  const callee = definitionOf(summary, call.site.callee);
+  if (callee.kind === "parameter") return call.site.args.length === 0 && PREDICATE_NAME.test(spell(summary, callee));
   return receiverOf(call)?.kind !== "global" && QUESTION.test(methodName(call) ?? "") && call.site.args.length === 0;
 }

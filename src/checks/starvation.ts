@@ -1,5 +1,11 @@
 import { ITERATING_METHODS } from "../catalog/callback-takers.js";
-import { changesNothing, DISPATCHING_METHOD, MUTATING_METHODS, READING_METHODS } from "../catalog/plain-calls.js";
+import {
+  changesNothing,
+  DISPATCHING_METHOD,
+  LOGGING_NAME,
+  MUTATING_METHODS,
+  READING_METHODS,
+} from "../catalog/plain-calls.js";
 import type { Graph } from "../graph/graph.js";
 import { type Call, type Fn, functionAt, isAsyncCode, methodName, type Module, receiverOf } from "../graph/model.js";
 import { definitionOf, spell } from "../graph/syntax.js";
@@ -145,6 +151,7 @@ function mayChange(graph: Graph, round: Round, inputs: LoopInputs): boolean {
     const receiver = receiverOf(call);
     if (call.targets.length > 0 || inputs.probes.includes(call)) return false;
     if (call.apis.length > 0 && call.apis.every(({ callee }) => changesNothing(callee))) return false;
+    if (receiver && LOGGING_NAME.test(name ?? "") && !touches(module, receiver)) return false;
     if (receiver && call.apis.length === 0) {
       if (MUTATING_METHODS.has(name)) return mayAlias(module, receiver);
       const runsUnseen = ITERATING_METHODS.has(name ?? "") && call.edges.length === 0;

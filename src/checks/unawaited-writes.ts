@@ -21,6 +21,8 @@ export interface UnawaitedWrite {
   readonly awaitable: boolean;
   /** Whoever holds the lock would wait for the function, were it async. */
   readonly mayTurnAsync: boolean;
+  /** No call releases the lock. It counts only if `await using` does, which the syntax tree has to say. */
+  readonly endsWithBlock: boolean;
 }
 
 const MOST_FUNCTIONS = 64;
@@ -43,16 +45,20 @@ function unawaitedWriteAt(analysis: Analysis, call: Call): UnawaitedWrite | unde
     const own = new Terms(analysis.graph);
     return { terms: own, held: new HeldLocks(analysis.graph, own) };
   });
-  const { lock, isCallback } = releasedEarly(held, call).find((one) => writesUnder(terms, call, one.lock)) ?? {};
+  const {
+    lock,
+    isCallback,
+    endsWithBlock = false,
+  } = releasedEarly(held, call).find((one) => writesUnder(terms, call, one.lock)) ?? {};
   if (!lock) return undefined;
   let start = call;
   for (let before = chainedTo(call); before; before = chainedTo(before)) start = before;
   const mayTurnAsync = isCallback === true && !/Sync$/.test(rowOf(lock.call)?.name ?? "");
-  return { start, call, lock, awaitable: form === "promise", mayTurnAsync };
+  return { start, call, lock, awaitable: form === "promise", mayTurnAsync, endsWithBlock };
 }
 
 /** The call whose promise this one continues, as in `write().catch(…)`. */
-function chainedTo(call: Call): Call | undefined {
+export function chainedTo(call: Call): Call | undefined {
   const receiver = PROMISE_METHODS.has(methodName(call) ?? "") ? receiverOf(call) : undefined;
   return receiver?.kind === "result" ? call.fn.module.calls[receiver.site] : undefined;
 }
@@ -74,7 +80,8 @@ function asyncStartOf(call: Call): "promise" | "callback" | undefined {
     if (access.operation.sync || access.operation.stream) return undefined;
     return takesCallback(access) ? "callback" : "promise";
   }
-  if (methodName(call) === "forEach") return call.edges.some(({ to }) => givesPromise(to)) ? "callback" : undefined;
+  if (/^(forEach|map)$/.test(methodName(call) ?? ""))
+    return call.edges.some(({ to }) => givesPromise(to)) ? "callback" : undefined;
   const all = call.apis.some(({ callee }) => callee.name.startsWith("Promise.all"));
   return all || call.targets.some(({ callee }) => givesPromise(callee)) ? "promise" : undefined;
 }
@@ -93,7 +100,7 @@ function givesPromise(fn: Fn, depth = 0): boolean {
 }
 
 /** The locks that are held at the call, and released without a wait for it. */
-function releasedEarly(held: HeldLocks, call: Call): { lock: Lock; isCallback: boolean }[] {
+function releasedEarly(held: HeldLocks, call: Call): { lock: Lock; isCallback: boolean; endsWithBlock?: boolean }[] {
   const { fn, site } = call;
   const { summary } = fn.module;
   const variable = site.use === "value" ? keptIn(call) : -1;
@@ -104,20 +111,29 @@ function releasedEarly(held: HeldLocks, call: Call): { lock: Lock; isCallback: b
     return regionsAround(summary, tick).some((at) => at.kind === "finally" && tries.some((t) => t.group === at.group));
   };
   const holds = held.holdsIn(fn).filter(({ lock, from, to }) => {
-    if (lock.kind !== "library" || to === Infinity || !within(site.to, { from: from + 1, to: to - 1 })) return false;
-    return site.use === "returned" ? isInFinally(to) : !isUsedBefore(to);
+    if (lock.kind !== "library" || !within(site.to, { from: from + 1, to: to - 1 })) return false;
+    return site.use === "returned" ? isInFinally(to) : !isUsedBefore(Math.min(to, fn.summary.to));
   });
   // A callback that takes `done` says for itself when it has finished.
   const signalsEnd = (lock: Lock): boolean => lock.family === "mutex" && fn.summary.parameters.length > 0;
   const around =
-    site.use === "returned" || isUsedBefore(fn.summary.to) ? [] : fn.incoming.flatMap((edge) => held.around(edge));
+    site.use === "returned" || isUsedBefore(fn.summary.to)
+      ? []
+      : continued(fn).incoming.flatMap((edge) => held.around(edge));
   // What a home-made queue is handed may be word that the turn is over, unless it is plainly the work itself.
   const isWork = ({ kind }: Lock): boolean => kind === "library" || (kind === "home-made" && fn.summary.async);
   const callbacks = around.filter((lock) => isWork(lock) && !signalsEnd(lock));
   return [
-    ...holds.map(({ lock }) => ({ lock, isCallback: false })),
+    ...holds.map(({ lock, to }) => ({ lock, isCallback: false, endsWithBlock: to === Infinity })),
     ...callbacks.map((lock) => ({ lock, isCallback: true })),
   ];
+}
+
+/** The function whose promise chain `fn` is a `.then` callback in, or else `fn` itself. */
+function continued(fn: Fn): Fn {
+  const [edge, second] = fn.incoming;
+  const isLink = edge && !second && edge.call.fn === fn.parent && chainedTo(edge.call) && !promiseTailAt(edge.call);
+  return isLink && /^(awaited|returned)$/.test(edge.call.site.use) ? continued(edge.call.fn) : fn;
 }
 
 /** Whether the call leads to a write that relies on the lock: not one with a lock of its own, nor a line for a log. */

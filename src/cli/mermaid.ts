@@ -84,6 +84,6 @@ function escaped(text: string): string {
   const short = characters.length > LONGEST_LABEL ? ["…", ...characters.slice(-LONGEST_LABEL)] : characters;
   return short
     .join("")
-    .replace(/\$(?=\$)|%(?=%)|\\(?=n)|ﬂ(?=°)|¶(?=ß)/g, "$&\u2060")
+    .replace(/\$(?=\$)|%(?=%)|\\(?=n)|ﬂ(?=°)|¶(?=ß)|:(?=fa-)/g, "$&\u2060")
     .replace(/[^\p{L}\p{N} ./,-]|^[ -]|(?<=^\d+|www)\.|(?<=direction) /giu, (one) => `#${one.codePointAt(0)};`);
 }

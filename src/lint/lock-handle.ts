@@ -33,9 +33,11 @@ export function handleOf(source: Source, nodes: CallNodes, { call, row }: Acquis
   const target = is(parent, "VariableDeclarator") ? parent.id : is(parent, "AssignmentExpression") ? parent.left : null;
   const name = target && releaserIn(target);
   const variable = is(name, "Identifier") ? variableAt(source, name, name.name) : undefined;
-  if (!variable && !is(parent, "ExpressionStatement")) return undefined;
+  const tested = awaited && isTest(awaited) ? awaited : undefined;
+  if (!variable && !tested && !is(parent, "ExpressionStatement")) return undefined;
 
   const reads = variable?.references.filter((use) => use.isRead()).map(({ identifier }): Node => identifier) ?? [];
+  if (tested) reads.push(tested);
   const byName = descendants(source, source.ast).filter((node): node is CallNode => {
     const other = nodes.callAt(node);
     const theirs = other && rowOf(other);
@@ -44,16 +46,27 @@ export function handleOf(source: Source, nodes: CallNodes, { call, row }: Acquis
   const releases = [...reads.flatMap((read) => releaseBy(read) ?? []), ...byName.filter((n) => contains(owner, n))];
   const tests = reads.filter(isTest);
   const isLocal = variable?.identifiers.every((identifier) => contains(owner, identifier)) ?? true;
-  // Without a handle, a lock is released by its name, which any function can do.
-  const isReleasedElsewhere = !variable && releases.length === 0 && row.family !== "interlock";
   const escapes =
     !isLocal ||
-    isReleasedElsewhere ||
     (target !== null && !is(parent, "VariableDeclarator") && !is(parent?.parent, "ExpressionStatement")) ||
     [...reads, ...releases].some((node) => ownerOf(node) !== owner) ||
     reads.some((read) => !releaseBy(read) && !isTest(read) && memberRead(read) !== "signal");
   const isDisposed = is(parent?.parent, "VariableDeclaration") && parent.parent.kind.endsWith("using");
   return { acquire, owner, binding: variable && parent, releases, reads, tests, escapes, isDisposed };
+}
+
+/** Whether the promise of a lock is dropped, or is used as if it were the lock. */
+export function isNotAwaited(source: Source, acquire: CallNode): boolean {
+  const { parent } = outermost(acquire);
+  if (!is(parent, "VariableDeclarator") || !is(parent.id, "Identifier")) return is(parent, "ExpressionStatement");
+  const reads = source.getDeclaredVariables(parent)[0]?.references.filter((use) => use.isRead()) ?? [];
+  return reads.length > 0 && reads.every(({ identifier }) => isTest(identifier) || releaseBy(identifier));
+}
+
+/** Whether `await using` holds the lock that `acquire` takes while `node` runs. */
+export function isDisposedAfter(acquire: Node | undefined, node: Node | undefined): boolean {
+  const declaration = acquire && ancestors(acquire).find((at) => is(at, "VariableDeclaration"));
+  return declaration?.kind === "await using" && node !== undefined && contains(declaration.parent, node);
 }
 
 /** The expression with the casts and `?.` wrappers around it. */

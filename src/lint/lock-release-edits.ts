@@ -1,6 +1,5 @@
 import type { TSESLint } from "@typescript-eslint/utils";
 import type { LockCall } from "../catalog/lock-libraries.js";
-import type { UnawaitedWrite } from "../checks/unawaited-writes.js";
 import type { CallNode } from "./call-nodes.js";
 import { importName } from "./fixes/imports.js";
 import { indentOf, layoutOf, type Source } from "./fixes/layout.js";
@@ -73,12 +72,11 @@ function releaseText(handle: string, { family, name }: LockCall): string {
 }
 
 /** Adds the missing `await`, and the `async` that it needs where that is safe. */
-export function awaitWrite(source: Source, node: CallNode, { awaitable, mayTurnAsync }: UnawaitedWrite): Edits | null {
+export function addAwait(node: CallNode, mayTurnAsync: boolean): Edits | null {
   const fn = ancestors(node).find(isFunction);
   const isInline = is(fn?.parent, "CallExpression") && !fn.returnType && !fn.generator;
-  if (!awaitable || (fn && !fn.async && !(mayTurnAsync && isInline))) return null;
+  if (fn && !fn.async && !(mayTurnAsync && isInline)) return null;
   const whole = outermost(node);
-  if (is(whole.parent, "VariableDeclarator", "AssignmentExpression")) return null;
   const isVoid = is(whole.parent, "UnaryExpression") && whole.parent.operator === "void";
   const [start] = (isVoid ? whole.parent! : whole).range;
   const wait: TSESLint.RuleFix = isVoid
@@ -90,7 +88,7 @@ export function awaitWrite(source: Source, node: CallNode, { awaitable, mayTurnA
 function spanOf(source: Source, { acquire, owner, releases, tests }: LockHandle): Span | undefined {
   const first = ancestors(acquire).find((node) => is(node, "VariableDeclaration", "ExpressionStatement"));
   const block = first?.parent;
-  if (!first || !is(block, "BlockStatement")) return undefined;
+  if (!first || !contains(owner, first) || !is(block, "BlockStatement")) return undefined;
   if (is(first, "VariableDeclaration") && first.declarations.length > 1) return undefined;
   const following: Node[] = block.body.slice(block.body.findIndex((statement) => statement === first) + 1);
   const [next] = following;

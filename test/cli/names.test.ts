@@ -28,7 +28,7 @@ function labelsOf(chart: string) {
     expect(label.replace(/#\d+;|<br>|:\d+$/g, "")).toMatch(/^[\p{L}\p{N} ./,-]*$/u);
     expect(label).not.toMatch(/direction\s|www\./);
     const decoded = label.replace(/#(\d+);/g, (_, code) => String.fromCodePoint(Number(code)));
-    expect(decoded).not.toMatch(/\$\$|%%|\\n|ﬂ°/);
+    expect(decoded).not.toMatch(/\$\$|%%|\\n|ﬂ°|:fa-/);
     return [decoded.replaceAll("\u2060", "")];
   });
 }
