@@ -13,20 +13,21 @@ const analyses = new WeakMap<Snapshot, Map<string, Analysis>>();
 
 /** The graph of one snapshot, and the checks on it. Each is worked out when first asked for. */
 export class Analysis {
-  readonly graph: Graph;
   private knownReach: Reach | undefined;
   private readonly blockings = new Map<string, Blocking>();
   private readonly allRaces = new Map<string, Races>();
 
-  /** `registrars` are the user's additions to the calls that register handlers. */
-  static of(snapshot: Snapshot, registrars: readonly ApiName[] = []): Analysis {
+  /** `registrars` are the user's additions to the calls that register handlers, and `helpers` their name for this package. */
+  static of(snapshot: Snapshot, registrars: readonly ApiName[] = [], helpers?: string): Analysis {
     const known = memo(analyses, snapshot, () => new Map<string, Analysis>());
-    return memo(known, JSON.stringify(registrars), () => new Analysis(snapshot, registrars));
+    return memo(
+      known,
+      JSON.stringify([registrars, helpers]),
+      () => new Analysis(new Graph(snapshot, registrars, helpers)),
+    );
   }
 
-  private constructor(snapshot: Snapshot, registrars: readonly ApiName[]) {
-    this.graph = new Graph(snapshot, registrars);
-  }
+  private constructor(readonly graph: Graph) {}
 
   get reach(): Reach {
     return (this.knownReach ??= new Reach(this.graph));

@@ -10,7 +10,7 @@ import { ANY_OBJECT } from "./frames.js";
 import type { Lock } from "./lock.js";
 import type { Meeting } from "./meetings.js";
 import { startsServer } from "./overlap.js";
-import { contains, hasTrait, isCallersChoice, render, type Term } from "./term.js";
+import { concat, contains, hasTrait, isCallersChoice, render, type Term } from "./term.js";
 import { descend, lockKey, variantOf } from "./trail.js";
 
 export interface RaceOptions {
@@ -290,7 +290,7 @@ function isCertain({ kind }: Lock): boolean {
 
 /** Whether the lock is keyed by the file that is used under it, as against being held for some other purpose. */
 function isOn({ key }: Lock, { file }: FileUse): boolean {
-  return contains(key, (part) => part.key === file.key);
+  return contains(key, (part) => (part.kind === "text" ? concat([part]) : part).key === file.key);
 }
 
 /** Two locks are told apart only when their families differ or both keys are fully known. */
@@ -304,7 +304,10 @@ export function mayBeSame(a: Lock, b: Lock): boolean {
         part === ANY_OBJECT ||
         (part.kind === "apply" && /chosen|opaque/.test(part.trait ?? "")),
     );
-  return a.family === b.family && (a.key.key === b.key.key || isVague(a) || isVague(b));
+  // A list of paths locks each of them.
+  const keysOf = ({ key }: Lock): string[] =>
+    (key.kind === "record" ? key.parts : [key]).map((part) => concat([part]).key);
+  return a.family === b.family && (keysOf(a).some((key) => keysOf(b).includes(key)) || isVague(a) || isVague(b));
 }
 
 /** Globs are matched against the path from the project's root, or against its tail when its folder is not known. */

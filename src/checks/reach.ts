@@ -41,9 +41,7 @@ export class Reach {
     this.offLoop = this.onlyFrom(offLoop, inTest, leavesLoop, (fn) => isPublic(fn) && !offLoop(fn));
 
     const ignored = (fn: Fn): boolean => isAllowed(fn) || this.offLoop.has(fn);
-    const runsOnce = (edge: Edge): boolean => guardAround(edge.call)?.once === true;
-    this.excused = this.onlyFrom(ignored, ignored, runsOnce, (fn) => fn.role?.timing === "handler" || isPublic(fn));
-
+    const runsOnce = (edge: Edge): boolean => this.runsOnce(edge.call);
     for (const fn of graph.functions) if (isRepeated(fn) && !ignored(fn)) this.handlers.set(fn, fn);
     for (const [fn, handler] of this.handlers) {
       for (const edge of outgoing(fn)) {
@@ -52,6 +50,13 @@ export class Reach {
         }
       }
     }
+    this.excused = this.onlyFrom(ignored, ignored, runsOnce, (fn) => fn.role?.timing === "handler" || isPublic(fn));
+  }
+
+  /** A slot that is made anew for each request or connection guards nothing for long. */
+  private runsOnce(call: Call): boolean {
+    const guard = guardAround(call);
+    return guard?.once === true && !(guard.owner && this.handlers.has(guard.owner));
   }
 
   /** Whether blocking in `fn` can hold up the main event loop, and has not been excused. */
@@ -61,7 +66,7 @@ export class Reach {
 
   /** Whether the call runs only once, or only in a worker thread. */
   isExcused(call: Call): boolean {
-    return guardAround(call)?.once === true || this.isInWorker(call);
+    return this.runsOnce(call) || this.isInWorker(call);
   }
 
   /** The nearest handler that provably reaches `fn`. */

@@ -42,7 +42,10 @@ export class Flow implements Evaluator {
   private readonly packages = new Map<string, ApiValue>();
   private looseLoads: MemberLoad[] = [];
 
-  constructor(modules: readonly Module[]) {
+  constructor(
+    modules: readonly Module[],
+    private readonly helpers?: string,
+  ) {
     const calls = modules.reduce((sum, module) => sum + module.calls.length, 0);
     this.cells = new Propagator(admits, MOVES_PER_CALL * Math.max(calls, 5000));
     this.heap = new Heap(this.cells, this);
@@ -116,6 +119,8 @@ export class Flow implements Evaluator {
     if (specifier.includes("*")) return this.importedByPattern(module, specifier, as);
     const target = this.moduleOf(module, specifier);
     if (target) return this.exportsOf(target, as);
+    const entry = ["/locks", "/scheduler"].find((suffix) => specifier === this.helpers + suffix);
+    if (entry) return constantCell(this.packageValue(`eslint-plugin-interlock${entry}`));
     const kind = module.file.imports.get(specifier)?.kind ?? (specifier.startsWith(".") ? "data" : "package");
     return kind === "package" ? constantCell(this.packageValue(specifier)) : EMPTY;
   }

@@ -28,12 +28,12 @@ export class Graph {
   readonly flow: Flow;
   private readonly byPath: ReadonlyMap<string, Module>;
 
-  /** `registrars` are the user's additions to the calls that register handlers. */
-  constructor(snapshot: Snapshot, registrars: readonly ApiName[] = []) {
+  /** `registrars` are the user's additions to the calls that register handlers, and `helpers` their name for this package. */
+  constructor(snapshot: Snapshot, registrars: readonly ApiName[] = [], helpers?: string) {
     this.root = snapshot.root;
     this.modules = snapshot.files.map((file, index) => this.addModule(file, index));
     this.byPath = new Map(this.modules.map((module) => [module.file.path, module]));
-    this.flow = new Flow(this.modules);
+    this.flow = new Flow(this.modules, helpers);
     for (const { calls, summary } of this.modules) {
       const accessorCalls = calls.slice(summary.sites.length);
       for (const call of accessorCalls) call.fn.calls.push(call);

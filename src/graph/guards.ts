@@ -9,8 +9,8 @@ export interface Guard {
   readonly slot: string;
   /** Nothing ever empties it again, so the call runs once. Otherwise it is a busy flag or a cache. */
   readonly once: boolean;
-  /** The tick at which it is filled. */
-  readonly filledAt: number;
+  /** The function whose variable it is. Each run of that function has a slot of its own. */
+  readonly owner: Fn | undefined;
 }
 
 /** A change to a slot. */
@@ -53,7 +53,8 @@ function guardOf(fn: Fn, region: Region): Guard | undefined {
     );
     if (!fill) continue;
     const resets = writes.some((write) => !fills(write) && !isInitialising(module, write));
-    return { slot, once: !resets, filledAt: fill.tick };
+    const variable = module.summary.variables[Number(/^\$(\d+)/.exec(slot)?.[1])];
+    return { slot, once: !resets, owner: variable && module.functions[variable.owner] };
   }
   return undefined;
 }

@@ -1,7 +1,6 @@
-import { INHERITS } from "../summary/idioms.js";
-import type { Expr, Shape, Store } from "../summary/summary.js";
+import { COPIES, type Expr, INHERITS, type Shape, type Store } from "../summary/summary.js";
 import { ALIASED } from "../summary/types.js";
-import { type Cell, constantCell, type Propagator } from "./cells.js";
+import { type Cell, constantCell, newCell, type Propagator } from "./cells.js";
 import { append, memo } from "./maps.js";
 import type { Fn, Module } from "./model.js";
 import { mayHoldFunction } from "./syntax.js";
@@ -11,6 +10,8 @@ import { type ObjectValue, stepInto, type Value, type Written } from "./values.j
 export const ITEMS = "[]";
 /** The slot for what a map holds under any literal key. */
 export const KEYED_ITEMS = "[*]";
+/** The stores that link one object to another. */
+const LINKS = [INHERITS, COPIES, "prototype"];
 const EVERYTHING = "<everything>";
 
 export const EMPTY: Cell<Value> = constantCell();
@@ -64,8 +65,7 @@ export class Heap {
         if (declared && shape.kind !== "class") this.link(this.shapeValue(module, shape), false);
       }
     }
-    this.activate(INHERITS);
-    this.activate("prototype");
+    for (const name of LINKS) this.activate(name);
   }
 
   shapeValue(module: Module, shape: Shape): ObjectValue {
@@ -183,11 +183,11 @@ export class Heap {
     for (const { module, store } of this.stores.get(name) ?? []) {
       this.flow.each(this.evaluator.cellOf(module, store.object), (object) => {
         if (object.kind !== "object") return;
-        if (name !== INHERITS && name !== "prototype") return this.write(object, name, { module, value: store.value });
-        const child = name === INHERITS ? object : object.fn && this.instanceOf(object.fn);
+        if (!LINKS.includes(name)) return this.write(object, name, { module, value: store.value });
+        const child = name === "prototype" ? object.fn && this.instanceOf(object.fn) : object;
         if (!child || (module.file.isTest && !child.module.file.isTest)) return;
         this.flow.each(this.evaluator.cellOf(module, store.value), (parent) => {
-          this.flow.add(this.parentsOf(child), parent);
+          this.flow.add(name === COPIES ? (child.copied ??= newCell()) : this.parentsOf(child), parent);
           if (child.instanceOf) this.adopt(child, parent);
         });
       });
@@ -219,6 +219,7 @@ export class Heap {
     if (this.accessors.has(`get ${name}`)) {
       flow.each(this.slot(object, `get ${name}`), (getter) => this.read(getter, "()", cell));
     }
+    flow.each((object.copied ??= newCell()), (source) => this.read(source, name, cell));
     const plain = isAccessor(name) ? name.slice(4) : name;
     const hides = own.has(name) || own.has(plain) || own.has(`get ${plain}`);
     if (!hides) flow.each(this.parentsOf(object), (parent) => this.read(parent, name, cell));
@@ -231,7 +232,8 @@ export class Heap {
     if (object.isCollection) flow.pipe(this.slot(object, KEYED_ITEMS), cell);
     if (object.instanceOf || object.fn || object.shape?.kind === "type") return;
     for (const name of this.ownOf(object).keys()) if (!isAccessor(name)) flow.pipe(this.slot(object, name), cell);
-    flow.each(this.parentsOf(object), (parent) => this.readAny(parent, cell));
+    for (const sources of [this.parentsOf(object), (object.copied ??= newCell())])
+      flow.each(sources, (source) => this.readAny(source, cell));
   }
 
   /** The properties that an object is written with, and those assigned straight to its name or its prototype. */
@@ -253,7 +255,7 @@ export class Heap {
         const onPrototype = object.kind === "member" && object.name === "prototype";
         const base = onPrototype ? object.object : object;
         const held = base.kind === "variable" ? variables[base.id]?.assignments[0]?.value : base;
-        if (name === undefined || name === INHERITS) continue;
+        if (name === undefined || LINKS.includes(name)) continue;
         if (onPrototype && held?.kind === "function") append(names, module.functions[held.id], name);
         else if (!onPrototype && held?.kind === "shape" && value.kind !== "literal")
           append(names, shapes[held.id], name);

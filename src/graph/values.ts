@@ -30,6 +30,8 @@ export interface ObjectValue {
   /** The properties that it defines itself, which hide inherited ones. */
   own?: Map<string, Expr[]>;
   parents?: Cell<Value>;
+  /** The objects whose members are assigned over its own. */
+  copied?: Cell<Value>;
   /** Itself and all that inherit from it. */
   heirs?: Cell<Value>;
   /** Its heirs, and all that declare it as their type. */

@@ -132,7 +132,11 @@ export class LockDirectory implements DiskLock {
   }
 }
 
-/** False if it was already gone. */
+/**
+ * False if it was already gone.
+ *
+ * @allowBlocking Removes one empty entry.
+ */
 function remove(entry: string): boolean {
   try {
     unlinkSync(entry);

@@ -1,3 +1,4 @@
+/* eslint-disable interlock/no-unlocked-write -- The line is advisory, and `PlaceInLine` says why it needs no lock. */
 import { randomBytes } from "node:crypto";
 import {
   closeSync,

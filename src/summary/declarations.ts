@@ -1,7 +1,7 @@
 import type { Node, VariableDeclaration } from "oxc-parser";
 import type { Builder } from "./builder.js";
 import { keyOf, walkExpression, walkMemberParts } from "./expressions.js";
-import { type Expr, NOTHING, UNKNOWN } from "./summary.js";
+import { COPIES, type Expr, NOTHING, UNKNOWN } from "./summary.js";
 import { typeOf } from "./types.js";
 
 /** Declares the names that a block's own statements introduce, so that uses before them resolve. */
@@ -213,5 +213,13 @@ export function storeMember(b: Builder, node: Node, from: number, object: Expr, 
     const fn = b.functionAt(value.id);
     if (fn.members === undefined) fn.home ??= object;
   }
-  b.addStore(node, from, object, key, value);
+  // `target[name] = source[name]` is the body of a loop that copies members.
+  const copied =
+    value.kind === "item" &&
+    value.key?.kind === "variable" &&
+    typeof key !== "string" &&
+    key.kind === "variable" &&
+    key.id === value.key.id;
+  if (copied) b.addStore(node, from, object, COPIES, value.object);
+  else b.addStore(node, from, object, key, value);
 }

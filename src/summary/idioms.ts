@@ -4,13 +4,10 @@ import { storeMember } from "./declarations.js";
 import { prototypeOf, walkCall, walkExpression } from "./expressions.js";
 import { decoratorsOf, forwardedArguments, lastName, walkFunction } from "./functions.js";
 import { importOf } from "./specifiers.js";
-import { type Expr, type FunctionSummary, type Shape, stringOf, UNKNOWN } from "./summary.js";
+import { COPIES, type Expr, type FunctionSummary, INHERITS, type Shape, stringOf, UNKNOWN } from "./summary.js";
 
 type Call = CallExpression | NewExpression;
 type Idiom = (b: Builder, node: Call, name: string | undefined) => Expr | undefined;
-
-/** The store by which an object gains the members of another. */
-export const INHERITS = "<inherits>";
 
 /**
  * The value of a call that stands for syntax: `require`, property definitions, and the helpers that tsc, Babel, swc
@@ -22,7 +19,7 @@ export function walkIdiom(b: Builder, node: Call, name: string | undefined): Exp
   const object = node.callee.type === "MemberExpression" ? node.callee.object : undefined;
   const owner =
     lastName(object?.type === "MemberExpression" && lastName(object) === "default" ? object.object : object) ?? "";
-  if (/^(_|lodash(_\d+)?)$/.test(owner) && /^(assign|assignIn|extend|defaults)$/.test(callee))
+  if (/^(_|lodash(_\d+)?)$/.test(owner) && /^(assign|assignIn|extend|defaults|merge)$/.test(callee))
     return assign(b, node, name);
   const onObject = owner === "Object" || owner === "Reflect";
   // Bundlers number the helpers that clash, as in `__toESM2` and `_asyncToGenerator$1`.
@@ -133,7 +130,7 @@ const assign: Idiom = (b, node) => {
   const [target = UNKNOWN, ...sources] = walkArguments(b, node);
   for (const source of sources) {
     if (target.kind === "shape") b.shapeAt(target.id).parents.push(source);
-    else b.addStore(node, from, target, INHERITS, source);
+    else b.addStore(node, from, target, COPIES, source);
   }
   return target;
 };

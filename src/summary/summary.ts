@@ -172,6 +172,10 @@ export interface Fact {
   readonly weak?: boolean;
 }
 
+/** The stores by which an object gains the members of another: behind its own, or in their place. */
+export const INHERITS = "<inherits>";
+export const COPIES = "<copies>";
+
 export const UNKNOWN: Expr = { kind: "unknown" };
 /** Stands for both `null` and `undefined`. */
 export const NOTHING: Expr = { kind: "literal", value: null };

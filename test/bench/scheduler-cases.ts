@@ -90,7 +90,6 @@ const cases = {
     time(() =>
       run(async () => {
         const tasks = [];
-        // eslint-disable-next-line @typescript-eslint/require-await
         for (let i = 0; i < count; i++) tasks.push(createTask(async () => i));
         let sum = 0;
         for (const task of tasks) sum += await task;
