@@ -73,7 +73,7 @@ describe("no-unlocked-write", () => {
     ],
     [
       "a writer elsewhere that no fix can reach",
-      "suggestion",
+      "nothing",
       exported(update()),
       {
         "other.mjs": 'import fsp from "node:fs/promises"; export const put = (from) => fsp.rename(from, "data/n.txt");',
@@ -82,7 +82,7 @@ describe("no-unlocked-write", () => {
     ["synchronous and async writers", "suggestion", `${exported(syncUpdate)} export function now() { ${syncUpdate} }`],
     ["a synchronous script", "fix", syncUpdate],
     ["a synchronous handler", "suggestion", `setInterval(() => { ${syncUpdate} }, 1);`],
-    ["a create race", "suggestion", 'if (!fs.existsSync("n.txt")) fs.writeFileSync("n.txt", "0");'],
+    ["a create race", "suggestion", 'if (!fs.existsSync("n.txt")) fs.writeFileSync("n.txt", `${process.pid}`);'],
     ["an overlapping write", "fix", exported('await fsp.writeFile("n.txt", arg);')],
     ["a write with unknown options", "suggestion", exported('await fsp.writeFile("n.txt", "", arg);')],
     ["a stream", "nothing", exported('arg.pipe(fs.createWriteStream("n.txt"));')],

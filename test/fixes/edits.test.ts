@@ -182,10 +182,10 @@ ${hundred}`,
 
   test("with the suggestion: a create race, which still leaves an existing file alone", async () => {
     const code =
-      'if (!fs.existsSync("n.txt")) fs.writeFileSync("n.txt", "new", "utf8")\nconsole.log(fs.readFileSync("n.txt", "utf8"))';
+      'if (!fs.existsSync("n.txt")) fs.writeFileSync("n.txt", process.platform, "utf8")\nconsole.log(fs.readFileSync("n.txt", "utf8"))';
     const root = installedProject({ "main.mjs": header + code });
     await acceptSuggestion(root);
-    expect(await run(root)).toBe("new\n");
+    expect(await run(root)).toBe(`${process.platform}\n`);
     // The other process creates the file just after the check.
     const raced = readFileSync(join(root, "main.mjs"), "utf8").replace('!fs.existsSync("n.txt")', "true");
     writeFiles(root, { "main.mjs": raced, "n.txt": "theirs" });

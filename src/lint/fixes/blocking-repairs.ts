@@ -10,7 +10,7 @@ import { LockPlanner } from "./lock-plan.js";
 import { makeAsync } from "./make-async.js";
 import { isFunction } from "./nodes.js";
 import { RACE_SUGGESTIONS } from "./race-repairs.js";
-import { type Repair, silencedIn } from "./repairs.js";
+import { MOST_REPAIRS, type Repair, silencedIn } from "./repairs.js";
 import { sectionOfMeeting } from "./sections.js";
 import { sleepForSpin } from "./sleep.js";
 import { forbidsAwait, splitsState } from "./state-splits.js";
@@ -28,7 +28,7 @@ type BlockingRepair = Repair<keyof typeof BLOCKING_SUGGESTIONS>;
 export function repairBlocking(context: AnyContext, findings: readonly BlockingFinding[]): BlockingRepair[] {
   if (findings.length === 0) return [];
   const repairer = new Repairer(new FixSite(context));
-  return findings.map((finding) => repairer.repair(finding));
+  return findings.slice(0, MOST_REPAIRS).map((finding) => repairer.repair(finding));
 }
 
 class Repairer {

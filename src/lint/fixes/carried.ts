@@ -84,10 +84,8 @@ export function carriedOut(site: FixSite, span: Span): Carried[] | undefined {
 export function withOwnDeclarations(site: FixSite, span: Span): Span {
   const list = statementsIn(span.nodes[0]!.parent);
   if (!list || span.kind !== "statements") return span;
-  const filled = outerVariables(site, span).filter(
-    (variable) =>
-      hasEvolvingType(variable) ||
-      variable.references.some((reference) => reference.isWrite() && isInside(span, reference.identifier)),
+  const filled = outerVariables(site, span).filter((variable) =>
+    variable.references.some((reference) => reference.isWrite() && isInside(span, reference.identifier)),
   );
   const end = list.indexOf(span.nodes.at(-1)!) + 1;
   let start = list.indexOf(span.nodes[0]!);
@@ -99,42 +97,8 @@ export function withOwnDeclarations(site: FixSite, span: Span): Span {
   return spanOf("statements", list.slice(start, end), span.owner);
 }
 
-/** Why TypeScript could reject the span once it is in a callback, and where a `!` keeps what a guard had shown. */
-export function typingOf(site: FixSite, span: Span): { isDoubtful: boolean; asserted: Node[] } {
-  const { source } = site;
-  if (!site.isTypeScript) return { isDoubtful: false, asserted: [] };
-  const own = ownNodes(source, span.nodes);
-  const { owner } = span;
-  const guards = ownNodes(source, is(owner, "Program") ? owner.body : [owner.body])
-    .flatMap((node) => (is(node, "IfStatement", "WhileStatement") && node.range[0] < span.range[0] ? [node.test] : []))
-    .flatMap((test) => descendants(source, test));
-  const isNarrowed = (node: Node): boolean =>
-    is(node, "MemberExpression") || (is(node, "Identifier") && isMutable(site, node, span));
-  const textsOf = (nodes: readonly Node[]): Set<string> =>
-    new Set(nodes.filter(isNarrowed).map((node) => source.getText(node).replaceAll("?.", ".")));
-  const present = textsOf(guards.filter(isTestedForPresence));
-  const typed = textsOf(
-    guards.filter(
-      ({ parent }) =>
-        is(parent, "UnaryExpression", "BinaryExpression") && /^(typeof|instanceof)$/.test(parent.operator),
-    ),
-  );
-  const values = own.filter((node) => is(node, "MemberExpression", "Identifier") && isReadAsValue(node));
-  const constructs = is(owner.parent, "MethodDefinition") && owner.parent.kind === "constructor";
-  const setsField = own.some(
-    (node) => is(node, "AssignmentExpression") && source.getText(node.left).startsWith("this."),
-  );
-  return {
-    asserted: values.filter((node) => present.has(source.getText(node))),
-    isDoubtful:
-      (constructs && setsField) ||
-      values.some((node) => typed.has(source.getText(node))) ||
-      outerVariables(site, span).some(hasEvolvingType),
-  };
-}
-
 /** The variables that the span mentions and that its own function declares elsewhere. */
-function outerVariables({ source }: FixSite, span: Span): Variable[] {
+export function outerVariables({ source }: FixSite, span: Span): Variable[] {
   const found = span.nodes
     .flatMap((node) => descendants(source, node))
     .flatMap((node) => (is(node, "Identifier") ? (variableAt(source, node, node.name) ?? []) : []));
@@ -144,42 +108,6 @@ function outerVariables({ source }: FixSite, span: Span): Variable[] {
       id &&
       !isInside(span, id) &&
       references.some(({ identifier }) => isInside(span, identifier)),
-  );
-}
-
-/** `let x`, `let x = null` and `const x = []` get their types from later assignments, but not from a callback's. */
-function hasEvolvingType({ defs: [definition] }: Variable): boolean {
-  const node = definition?.node;
-  if (!is(node, "VariableDeclarator") || node.id.typeAnnotation || !is(node.id, "Identifier")) return false;
-  if (is(node.parent.parent, "ForOfStatement", "ForInStatement")) return false;
-  const { init } = node;
-  return (
-    !init || (is(init, "Literal") && init.raw === "null") || (is(init, "ArrayExpression") && init.elements.length === 0)
-  );
-}
-
-function isMutable({ source }: FixSite, node: Node & { name: string }, span: Span): boolean {
-  const variable = variableAt(source, node, node.name);
-  const writes = variable?.references.filter((reference) => reference.isWrite() && !reference.init) ?? [];
-  return writes.some(({ identifier }) => identifier.range[0] > span.range[0] || ownerOf(identifier) !== span.owner);
-}
-
-function isTestedForPresence(node: Node): boolean {
-  const parent = is(node.parent, "ChainExpression") ? node.parent.parent : node.parent;
-  if (is(parent, "UnaryExpression")) return parent.operator === "!";
-  if (!is(parent, "BinaryExpression")) return is(parent, "IfStatement", "WhileStatement", "LogicalExpression");
-  const { right } = parent;
-  return (is(right, "Literal") && right.raw === "null") || (is(right, "Identifier") && right.name === "undefined");
-}
-
-function isReadAsValue(node: Node): boolean {
-  const { parent } = node;
-  if (is(parent, "AssignmentExpression")) return parent.left !== node;
-  if (is(parent, "MemberExpression")) return parent.object === node && !parent.optional;
-  if (is(parent, "Property")) return parent.value === node && !parent.shorthand;
-  return (
-    !is(parent, "TSNonNullExpression", "UnaryExpression", "IfStatement", "ChainExpression", "VariableDeclarator") ||
-    (is(parent, "VariableDeclarator") && parent.init === node)
   );
 }
 

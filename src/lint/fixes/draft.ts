@@ -3,6 +3,7 @@ import type { AnyContext } from "../linted-file.js";
 import { Imports } from "./imports.js";
 import { layoutOf, type Source } from "./layout.js";
 import { ancestors, contains, is, type Node } from "./nodes.js";
+import { statementsIn } from "./span.js";
 import { unusedImports } from "./unused-imports.js";
 
 /** Edits that are decided on but not yet written, so that several can share their imports. */
@@ -126,7 +127,7 @@ export class Draft {
   }
 
   private drop(node: Node, gone: readonly Node[]): void {
-    if (is(node.parent, "Program")) return this.remove(node);
+    if (statementsIn(node.parent)) return this.remove(node);
     const siblings = listAround(node);
     const later = siblings.slice(siblings.indexOf(node) + 1);
     const comma = this.source.getTokenAfter(node)!;

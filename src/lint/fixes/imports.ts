@@ -100,6 +100,11 @@ export class Imports {
   }
 
   private bindingsOf(module: string): Binding[] {
+    const known = memo(bindings, this.source.ast, () => new Map<string, Binding[]>());
+    return memo(known, module, () => this.findBindings(module));
+  }
+
+  private findBindings(module: string): Binding[] {
     const bare = (name: string | undefined): string | undefined => name?.replace(/^node:/, "");
     const matches = (name: string | undefined): boolean => bare(name) === bare(module);
     return this.source.ast.body.flatMap((statement): Binding[] => {
@@ -192,6 +197,7 @@ interface Binding {
 
 const FILE_COMMENT =
   /^\/ *<|@(ts-check|ts-nocheck|flow|jsx|license|file|jest-environment|vitest-environment)|^\s*(eslint(-disable|-env)?|globals?)\s|copyright|SPDX/i;
+const bindings = new WeakMap<object, Map<string, Binding[]>>();
 const names = new WeakMap<object, Set<string>>();
 
 /** Every name that the file declares or refers to. */

@@ -34,6 +34,8 @@ export type LockPlan =
 interface Group {
   readonly blocks: ReadonlyMap<Block, Locked>;
   readonly writers: readonly FileUse[];
+  /** There is a writer that no fix can put under the lock. */
+  readonly advice: string | undefined;
   readonly doubt: string | undefined;
 }
 
@@ -60,7 +62,7 @@ export class LockPlanner {
     const isSeed = ({ sections }: Block): boolean => sections.some(({ write }) => write.call === seed.write.call);
     const group = this.groups.get(seed.write.call) ?? this.gather(seed);
     const [block, own] = [...group.blocks].find(([any]) => isSeed(any)) ?? [];
-    if (!own?.change) return { advice: own?.advice };
+    if (!own?.change || group.advice) return { advice: own?.change ? group.advice : own?.advice };
     const known = memo(this.plans, group, () => new Map<Block | boolean, LockPlan>());
     return memo(known, own.doubt ? block! : own.form === "sync", () => this.assemble(group, own));
   }
@@ -111,12 +113,14 @@ export class LockPlanner {
     const blocks = new Map(
       blocksOf(site, [...sections.values()]).map((block) => [block, lockBlock(site, block, this.becomesAsync)]),
     );
-    const left = unlocked.find((use) => !this.lockedBy(blocks, use) && !this.isLockedElsewhere(use));
+    const here = unlocked.filter((use) => !this.isLockedElsewhere(use));
+    const [left, doubtful] = [true, false].map((all) => here.find((use) => !this.lockedBy(blocks, use, all)));
     const doubt =
-      (left && `${this.describe(left)} has to take it too`) ??
       this.mixture(blocks, [...writers]) ??
+      (doubtful && `${this.describe(doubtful)} has to wait for it too`) ??
       this.inversion(blocks);
-    const group = { blocks, writers: [...writers], doubt };
+    const advice = left && `${this.describe(left)} writes the file too, and needs the same lock.`;
+    const group = { blocks, writers: [...writers], doubt, advice };
     for (const { call } of sections.keys()) this.groups.set(call, group);
     return group;
   }
@@ -192,7 +196,7 @@ export class LockPlanner {
         const ours = updates.filter((use) => use.file.key === file.key).map((use) => use.meeting!.fn);
         const isOpposite = (use: FileUse): boolean =>
           inner.has(use.file.key) && use.file.key !== file.key && ours.some((fn) => inside(use.meeting!).has(fn));
-        const opposite = updates.find(isOpposite);
+        const opposite = inner.size > 0 ? updates.find(isOpposite) : undefined;
         if (opposite) return `${this.describe(opposite)} would take two locks in the other order`;
       }
     }
@@ -201,7 +205,9 @@ export class LockPlanner {
 
   private assemble(group: Group, own: Locked & { change: Change }): LockPlan {
     const { site } = this;
-    const taken = new Map([...group.blocks].filter(([, locked]) => locked.change && (!locked.doubt || own.doubt)));
+    const taken = new Map(
+      [...group.blocks].filter(([, locked]) => locked.change && (!locked.doubt || own.doubt || group.doubt)),
+    );
     const isUnderLock = (use: FileUse): boolean => {
       if (use.meeting?.kind === "create-race" || (!use.overlap && !use.meeting)) return true;
       const locked = this.lockedBy(taken, use, true);

@@ -3,15 +3,16 @@ import { isWrite } from "../../checks/file-accesses.js";
 import type { Lock } from "../../checks/lock.js";
 import { descend, type Step } from "../../checks/trail.js";
 import { callName, lockName } from "../../checks/wording.js";
-import { type Fn, methodName } from "../../graph/model.js";
-import type { Change, Draft, Range } from "./draft.js";
+import { type Fn, isAsyncCode, methodName } from "../../graph/model.js";
+import { type Change, type Draft, type Range, together } from "./draft.js";
 import type { FixSite } from "./fix-site.js";
 import { ancestors, is, keyOf, type Node } from "./nodes.js";
 import { namePath } from "./path-name.js";
 import { type Block, usesOf } from "./sections.js";
-import { isAwait, isInside, isPromiseMethod, isWaitedFor, ownNodes, type Span } from "./span.js";
+import { isAwait, isInside, isPromiseMethod, isWaitedFor, laterWaits, ownNodes, type Span } from "./span.js";
 import { forbidsAwait, splitsState } from "./state-splits.js";
-import { callsUnder, folderUseOf, reachedBy, runsAmongOthers, slownessOf } from "./surroundings.js";
+import { callsUnder, folderUseOf, reachedBy, runsAmongOthers, slownessOf, stillBlocks } from "./surroundings.js";
+import { twinOf } from "./twin.js";
 import { type LockForm, wrap } from "./wrap.js";
 
 /** A block wrapped in its lock, or why it cannot be, as a sentence if there is something to tell. */
@@ -63,7 +64,13 @@ export function lockBlock(site: FixSite, block: Block, becomesAsync: ReadonlySet
       rest.every(({ targets }) => targets.every(({ callee }) => !callee.summary.async))
     );
   };
-  const wrapped = wrap(site, { span, form, path, mayHold });
+  // The callback of an async lock is async code, where what blocks has to be converted.
+  const staysAsItIs = form === "sync" || isAsyncCode(fn) || becomesAsync.has(fn);
+  const blocking = staysAsItIs ? [] : calls.filter((call) => stillBlocks(call, becomesAsync));
+  const twins = blocking.flatMap((call) => twinOf(site, call) ?? []).filter(({ doubt, isCheck }) => !doubt || isCheck);
+  if (twins.length < blocking.length)
+    return { advice: "What blocks between the read and the write has to be made async first." };
+  const wrapped = wrap(site, { span, form, path, mayHold, gainsAwait: twins.length > 0 });
   if (!wrapped) return {};
   const folder = uses.map((use) => folderUseOf(site, use)).find(Boolean)?.access.call;
   const isEndless = ownNodes(site.source, span.nodes).some((node) => is(node, "ForOfStatement") && node.await);
@@ -77,7 +84,7 @@ export function lockBlock(site: FixSite, block: Block, becomesAsync: ReadonlySet
     split.never ??
     split.doubt ??
     wrapped.doubt;
-  return { change: wrapped.change, form, doubt };
+  return { change: together([wrapped, ...twins].map(({ change }) => change)), form, doubt };
 }
 
 /** Whether a lock is `withFileLock` on the file itself, as a fix would take it. */
@@ -124,7 +131,10 @@ function endsInside(site: FixSite, span: Span, step: Step): boolean {
   if (!step.suspends) return true;
   const node = site.nodeOf(step.call)!;
   const isChained = ancestors(node).some((outer) => isPromiseMethod(outer) && isInside(span, outer));
-  const isHeld = isWaitedFor(node) || (span.kind === "expression" && (isChained || span.nodes[0] === node));
+  const isHeld =
+    isWaitedFor(node) ||
+    laterWaits(site.source, node).some((wait) => isInside(span, wait)) ||
+    (span.kind === "expression" && (isChained || span.nodes[0] === node));
   if (step.access.operation.stream || (!isHeld && (isWrite(step.access) || step.call.site.use === "discarded")))
     return false;
   for (const { call, edge, below, suspends, access } of descend(step)) {

@@ -1,5 +1,3 @@
-import { apiKey, byApi } from "../../catalog/api-name.js";
-import { blockingCalls } from "../../catalog/blocking-calls.js";
 import { isWrite } from "../../checks/file-accesses.js";
 import type { Meeting } from "../../checks/meetings.js";
 
@@ -15,6 +13,7 @@ import { exportedAs } from "./reachable-names.js";
 import { sectionOfMeeting } from "./sections.js";
 import { sleepForSpin } from "./sleep.js";
 import { forbidsAwait, splitsState } from "./state-splits.js";
+import { stillBlocks } from "./surroundings.js";
 import { twinOf } from "./twin.js";
 
 export interface MadeAsync {
@@ -23,9 +22,10 @@ export interface MadeAsync {
   readonly change: Change;
 }
 
-/** A suggestion that rewrites more functions than this is a refactoring, not an edit. */
-const MOST_FUNCTIONS = 12;
-const BLOCKING = byApi(blockingCalls.filter(({ when }) => !when));
+/** A suggestion that rewrites more than this is a refactoring, not an edit. */
+const MOST_FUNCTIONS = 24;
+const MOST_CALLS = 50;
+
 const known = new WeakMap<FixSite, Map<string, MadeAsync | undefined>>();
 
 /**
@@ -90,7 +90,7 @@ function closureOf(site: FixSite, seeds: readonly Fn[]): Set<Fn> | undefined {
   const mayTurn = (fn: Fn): boolean => mayTurnAsync(site, fn, site.functionOf(fn));
   const functions = new Set(seeds.filter(isSynchronous));
   for (const fn of functions) {
-    if (functions.size > MOST_FUNCTIONS || !mayTurn(fn)) return undefined;
+    if (functions.size > MOST_FUNCTIONS || fn.incoming.length > MOST_CALLS || !mayTurn(fn)) return undefined;
     for (const { call, kind } of fn.incoming) if (kind === "call" && isSynchronous(call.fn)) functions.add(call.fn);
     const uses = fn.calls.flatMap((call) => (updatesBeside(site, call).length > 0 ? site.usesThrough(call) : []));
     for (const { access, meeting, overlap } of new Set(uses.flatMap((use) => site.races.uses.sharing(use)))) {
@@ -123,16 +123,6 @@ function lockAll(site: FixSite, updates: ReadonlySet<Meeting>, functions: Readon
   return [...plans.values()];
 }
 
-/** A call that goes on blocking would only become a new finding in the function that is made async. */
-function stillBlocks(call: Call, functions: ReadonlySet<Fn>): boolean {
-  const calls = new Set([call]);
-  for (const { edges } of calls) {
-    for (const { to, blocks } of edges)
-      if (blocks && !to.summary.async && !functions.has(to)) to.calls.forEach((inner) => calls.add(inner));
-  }
-  return [...calls].some(({ apis }) => apis.some(({ callee }) => BLOCKING.has(apiKey(callee))));
-}
-
 /** Whether everything that can call the function is in sight, and copes with a promise. */
 function mayTurnAsync(site: FixSite, fn: Fn, node: FunctionNode | undefined): boolean {
   if (!node || node.generator || is(node.returnType?.typeAnnotation, "TSTypePredicate") || fn.role?.timing === "exit")
@@ -143,6 +133,8 @@ function mayTurnAsync(site: FixSite, fn: Fn, node: FunctionNode | undefined): bo
     )
   )
     return false;
+  // A build tool does not wait for what a plain `tap` returns.
+  if (fn.incoming.some(({ call }) => methodName(call) === "tap")) return false;
   const { parent } = node;
   if (is(parent, "MethodDefinition", "Property") && parent.kind !== "method" && parent.kind !== "init") return false;
   if (is(parent, "CallExpression", "NewExpression")) return fn.role !== undefined;

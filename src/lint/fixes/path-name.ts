@@ -8,7 +8,7 @@ import { type Expr, memberOf, type MemberExpr } from "../../summary/summary.js";
 import type { Draft } from "./draft.js";
 import type { FixSite } from "./fix-site.js";
 import { quoted } from "./layout.js";
-import { contains, descendants, is, variableAt } from "./nodes.js";
+import { descendants, is, variableAt } from "./nodes.js";
 import { exportedAs, importOf, isAccessible } from "./reachable-names.js";
 import { isInside, type Span } from "./span.js";
 import { Steadiness } from "./steady-path.js";
@@ -79,26 +79,20 @@ class Namer {
     return this.code(step.access.path, frame.fn.module, frame);
   }
 
-  /** The path as it is written at the call, for operators that summaries do not keep. */
-  verbatim({ call, access, below }: Step): Code | undefined {
-    const { site, span } = this;
-    const node = below ? undefined : site.callOf(call)?.arguments[Number(access.operation.path)];
-    if (
-      !node ||
-      access.operation.byDescriptor ||
-      !site.callsIn(call.fn, node.range).every((inner) => this.steady.call(inner))
-    )
-      return undefined;
-    const isReady = descendants(site.source, node).every((part) => {
-      if (is(part, "MemberExpression", "Identifier")) this.mentioned.add(site.source.getText(part));
-      if (!is(part, "Identifier")) return !/^(Await|Yield|Assignment|Update)/.test(part.type);
-      const variable = variableAt(site.source, part, part.name);
-      return !variable?.references.some((reference) => reference.isWrite() && isInside(span, reference.identifier));
-    });
-    const ticks = Array.from({ length: call.site.to - call.site.from }, (_, index) => call.site.from + index);
-    const own = ticks.filter((tick) => contains(node, site.nodeAt(tick) ?? span.owner));
-    const isSteady = this.steady.extent(site.module, { from: own[0] ?? 0, to: own.at(-1) ?? -1 });
-    return isReady && isSteady ? () => site.source.getText(node) : undefined;
+  /** The path as it is written in this file, for operators that summaries do not keep. */
+  verbatim({ access: { call, operation } }: Step): Code | undefined {
+    const { site } = this;
+    const written = operation.byDescriptor ? undefined : site.callOf(call)?.arguments[Number(operation.path)];
+    const variable = is(written, "Identifier") ? variableAt(site.source, written, written.name) : undefined;
+    const declarator =
+      variable?.scope.variableScope.block === site.functionOf(call.fn) ? variable?.defs[0]?.node : undefined;
+    const node =
+      is(declarator, "VariableDeclarator") && declarator.parent.kind === "const" && is(declarator.id, "Identifier")
+        ? declarator.init
+        : written;
+    if (!node || !this.steady.node(node, call.fn)) return undefined;
+    for (const part of descendants(site.source, node)) this.mentioned.add(site.source.getText(part));
+    return () => site.source.getText(node);
   }
 
   /** Anything else in sight that the analysis knows to have the same value. */

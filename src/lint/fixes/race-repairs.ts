@@ -10,7 +10,7 @@ import { FixSite } from "./fix-site.js";
 import { type LockPlan, LockPlanner } from "./lock-plan.js";
 import { isOurs } from "./locked-block.js";
 import { makeAsync } from "./make-async.js";
-import { type Repair, silencedIn } from "./repairs.js";
+import { MOST_REPAIRS, type Repair, silencedIn } from "./repairs.js";
 import { sectionOfMeeting, sectionOfWrite } from "./sections.js";
 import { folderUseOf } from "./surroundings.js";
 
@@ -30,7 +30,7 @@ export function repairRaces(context: AnyContext, findings: readonly RaceFinding[
   const site = new FixSite(context);
   const planner = new LockPlanner(site);
   const isSilenced = silencedIn(context);
-  return findings.map((finding) => {
+  return findings.slice(0, MOST_REPAIRS).map((finding) => {
     const node = site.nodeOf(finding.call);
     return node && !isSilenced(node.loc.start) ? repair(site, planner, finding) : {};
   });

@@ -20,7 +20,11 @@ export function exportedAs({ summary }: Module, id: number): string | undefined 
       name && object.kind === "shape" && shapes.includes(object.id) ? [[name, value]] : [],
     ),
   ];
-  return exported.find(([name, value]) => name !== "default" && value.kind === "variable" && value.id === id)?.[0];
+  return exported.find(
+    ([name, value]) =>
+      name !== "default" &&
+      (value.kind === "variable" ? value.id === id : value.kind !== "unknown" && value === assignments[0]?.value),
+  )?.[0];
 }
 
 /** How the file being fixed can import an export of a project module, if it can. */

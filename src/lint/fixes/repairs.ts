@@ -1,4 +1,5 @@
 import type { TSESLint, TSESTree } from "@typescript-eslint/utils";
+import { memo } from "../../graph/maps.js";
 import type { AnyContext } from "../linted-file.js";
 import { type Change, Draft, together } from "./draft.js";
 
@@ -18,21 +19,24 @@ interface Edits<MessageId extends string> {
 /** Our fixes overlap at the imports, and ESLint takes one of those a pass, for ten passes. */
 const MOST_SEPARATE_FIXES = 2;
 
+/** Each suggestion holds most of the file's text, so past this many findings a file gets no more edits in one pass. */
+export const MOST_REPAIRS = 250;
+
 /** The `fix` and `suggest` of each report. In a file with many fixes, each one makes them all. */
 export function editsFor<MessageId extends string>(
   context: AnyContext,
   repairs: readonly Repair<MessageId>[],
 ): Edits<MessageId>[] {
   const fixes = [...new Set(repairs.flatMap(({ fix }) => fix ?? []))];
-  const writer = (change: Change): TSESLint.ReportFixFunction => {
-    let fix: TSESLint.RuleFix | undefined;
-    return () => {
-      if (fix) return fix;
-      const draft = new Draft(context);
-      change(draft);
-      return (fix = draft.finish());
-    };
-  };
+  const written = new Map<Change, TSESLint.RuleFix>();
+  const writer =
+    (change: Change): TSESLint.ReportFixFunction =>
+    () =>
+      memo(written, change, () => {
+        const draft = new Draft(context);
+        change(draft);
+        return draft.finish();
+      });
   const all = fixes.length > MOST_SEPARATE_FIXES ? writer(together(fixes)) : undefined;
   return repairs.map(({ fix, suggestions = [] }) => ({
     fix: fix ? (all ?? writer(fix)) : null,

@@ -9,7 +9,8 @@ import { overlaps } from "./draft.js";
 import type { FixSite } from "./fix-site.js";
 import { contains, is, type Node } from "./nodes.js";
 import { withOwnDeclarations } from "./carried.js";
-import { isPromiseMethod, type Span, spanOver, statementsIn } from "./span.js";
+import { narrowingOf } from "./narrowing.js";
+import { isAwait, isInside, isPromiseMethod, laterWaits, ownNodes, type Span, spanOver, statementsIn } from "./span.js";
 
 /** Steps of one function on one file that must happen under one lock: a read and its write, or a write alone. */
 export interface Section {
@@ -71,8 +72,14 @@ function blockOf(site: FixSite, sections: readonly Section[]): Block {
   if (narrow?.kind !== "statements" || steps.length === 1) return { fn, sections, span: narrow };
   const block = narrow.nodes[0]!.parent!;
   const more = statementsIn(block) ? nodesOf(sections.flatMap((section) => relatedSteps(site, section))) : [];
-  const span = spanOver([...nodes, ...more.filter((node) => contains(block, node))], isPromise);
-  return { fn, sections, span: span && withOwnDeclarations(site, span) };
+  const waits = nodesOf(sections.map(({ write }) => write)).flatMap((node) => laterWaits(site.source, node));
+  const whole = [...nodes, ...waits, ...more.filter((node) => contains(block, node))];
+  const span = spanOver(whole, isPromise);
+  if (!span) return { fn, sections, span };
+  const { needed } = narrowingOf(site, span);
+  const typed = needed.length > 0 ? spanOver([...whole, ...needed], isPromise) : undefined;
+  const addsWait = ownNodes(site.source, typed?.nodes ?? []).some((node) => isAwait(node) && !isInside(span, node));
+  return { fn, sections, span: withOwnDeclarations(site, typed && !addsWait ? typed : span) };
 }
 
 /** The checks and reads before a write that it also acts on, and the writes that prepare the file for the read. */

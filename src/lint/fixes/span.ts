@@ -97,6 +97,16 @@ export function isPromiseMethod(node: Node | undefined): node is NodeOf<"CallExp
   );
 }
 
+/** The `await`s or `return`s that come later for a promise that is first kept in a variable. */
+export function laterWaits(source: Source, node: Node): Node[] {
+  const holder = ancestors(node).find((outer) => /Statement$|Declarator$|Function/.test(outer.type));
+  if (!is(holder, "VariableDeclarator") || isWaitedFor(node)) return [];
+  const mentions = source
+    .getDeclaredVariables(holder)
+    .flatMap(({ references }) => references.map(({ identifier }) => identifier));
+  return mentions.filter((mention) => ownerOf(mention) === ownerOf(node) && isWaitedFor(mention));
+}
+
 /** Whether the promise that a node gives is awaited or returned by the statement that it is in. */
 export function isWaitedFor(node: Node): boolean {
   for (const outer of ancestors(node)) {

@@ -3,6 +3,7 @@ import { pathFunctions } from "../../catalog/path-functions.js";
 import { descend, type Step } from "../../checks/trail.js";
 import {
   type Call,
+  encloses,
   type Fn,
   functionAt,
   isAsyncCode,
@@ -12,7 +13,8 @@ import {
 } from "../../graph/model.js";
 import { definitionOf, spell } from "../../graph/syntax.js";
 import { type Extent, type MemberExpr, within } from "../../summary/summary.js";
-import type { FixSite } from "./fix-site.js";
+import { type FixSite, ownerOf } from "./fix-site.js";
+import { contains, descendants, is, type Node, variableAt } from "./nodes.js";
 import { isInside, type Span } from "./span.js";
 
 const PATH_FUNCTIONS = byApi(pathFunctions);
@@ -59,6 +61,34 @@ export class Steadiness {
     return (
       reads.every((read) => !within(read.tick, extent) || this.member(module, read)) &&
       mentionAt.slice(extent.from, extent.to + 1).every((id) => id < 0 || this.variable(module, id))
+    );
+  }
+
+  /** Whether an expression that `fn` evaluates can be copied, as it is, to just before the span. */
+  node(node: Node, fn: Fn): boolean {
+    const { site, span } = this;
+    const { source } = site;
+    const means = (part: Node): boolean => {
+      if (is(part, "ThisExpression"))
+        return encloses(this.steps[0]!.call.fn, fn) && (fn === this.steps[0]!.call.fn || fn.summary.arrow);
+      if (!is(part, "Identifier")) return !/^(Await|Yield|Assignment|Update)|Function/.test(part.type);
+      if (is(part.parent, "MemberExpression") && part.parent.property === part && !part.parent.computed) return true;
+      const variable = variableAt(source, part, part.name);
+      const isSetHere = (id: Node): boolean => ownerOf(id) === span.owner && id.range[0] >= span.range[0];
+      return (
+        variable === variableAt(source, span.nodes[0]!, part.name) &&
+        !variable?.references.some((reference) => reference.isWrite() && isSetHere(reference.identifier))
+      );
+    };
+    const ticks = Array.from({ length: fn.summary.to - fn.summary.from + 1 }, (_, index) => fn.summary.from + index);
+    const own = ticks.filter((tick) => {
+      const { start, end } = site.file.view.locate(site.module.file.path, tick);
+      return contains(node, { range: [start, end] });
+    });
+    return (
+      descendants(source, node).every(means) &&
+      site.callsIn(fn, node.range).every((call) => this.call(call)) &&
+      this.extent(site.module, { from: own[0] ?? 0, to: own.at(-1) ?? -1 })
     );
   }
 

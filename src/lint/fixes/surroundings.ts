@@ -1,5 +1,6 @@
 import { isBuiltin } from "node:module";
 import { apiKey, byApi } from "../../catalog/api-name.js";
+import { blockingCalls } from "../../catalog/blocking-calls.js";
 import { fileOperations } from "../../catalog/file-operations.js";
 import { pathFunctions } from "../../catalog/path-functions.js";
 import type { FileUse } from "../../checks/file-uses.js";
@@ -12,6 +13,7 @@ import { type Call, type Fn, isAsyncCode, methodName } from "../../graph/model.j
 import { within } from "../../summary/summary.js";
 import type { FixSite } from "./fix-site.js";
 
+const BLOCKING = byApi(blockingCalls.filter(({ when }) => !when));
 const ON_DISK = byApi([...fileOperations, ...pathFunctions]);
 const SLOW_MODULE = /^(https?|http2|net|tls|dgram|dns|child_process|readline|worker_threads|cluster)(\/|$)/;
 const SLOW_CALL =
@@ -67,6 +69,16 @@ export function callersOf(fn: Fn): Set<Fn> {
 /** Whether `fn` can run while the event loop has other work under way. */
 export function runsAmongOthers(fn: Fn): boolean {
   return [...callersOf(fn)].some((caller) => caller.role !== undefined || (caller.id > 0 && isAsyncCode(caller)));
+}
+
+/** Whether a call blocks even once `functions` are async. Moved into async code, it would be a new finding. */
+export function stillBlocks(call: Call, functions: ReadonlySet<Fn> = new Set()): boolean {
+  const calls = new Set([call]);
+  for (const { edges } of calls) {
+    for (const { to, blocks } of edges)
+      if (blocks && !to.summary.async && !functions.has(to)) to.calls.forEach((inner) => calls.add(inner));
+  }
+  return [...calls].some(({ apis }) => apis.some(({ callee }) => BLOCKING.has(apiKey(callee))));
 }
 
 const folderUses = new WeakMap<object, FileUse[]>();

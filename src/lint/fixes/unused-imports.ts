@@ -1,6 +1,7 @@
 import type { Source } from "./layout.js";
 import { requiredModule } from "./module-system.js";
-import { is, type Node, type Variable } from "./nodes.js";
+import { ancestors, descendants, is, type Node, type Variable, variableAt } from "./nodes.js";
+import { statementsIn } from "./span.js";
 
 /**
  * What to delete of the imports whose last mentions are in the `replaced` ranges and that the `written` text does not
@@ -25,7 +26,16 @@ export function unusedImports(
     const found = parts.flatMap(gone);
     return parts.length > 0 && parts.every((part) => found.includes(part)) ? [whole] : found;
   };
-  return source.ast.body.flatMap((statement): Node[] => {
+  const statements = replaced.flatMap(([from, to]) => {
+    const start = source.getNodeByRangeIndex(from);
+    const around = start && [start, ...ancestors(start)].find(({ range }) => range[1] >= to);
+    const inside = around ? descendants(source, around, ({ range }) => range[0] < to && from < range[1]) : [];
+    const definitions = inside.flatMap((node) =>
+      is(node, "Identifier") ? (variableAt(source, node, node.name)?.defs ?? []) : [],
+    );
+    return definitions.flatMap(({ parent }): Node[] => (parent && statementsIn(parent.parent) ? [parent] : []));
+  });
+  return [...new Set(statements)].flatMap((statement): Node[] => {
     if (!is(statement, "ImportDeclaration", "VariableDeclaration", "TSImportEqualsDeclaration")) return [];
     const unused = source.getDeclaredVariables(statement).filter(isUnused);
     const names = (id: Node): boolean => unused.some(({ identifiers }) => (identifiers as Node[]).includes(id));
@@ -44,8 +54,9 @@ export function unusedImports(
   });
 }
 
-/** `require("fs")`, a member of that, `fs.promises` or `promisify(fs.writeFile)`. */
+/** `require("fs")`, a member of that, `await import("fs")`, `fs.promises` or `promisify(fs.writeFile)`. */
 function isImported(source: Source, init: Node | null): boolean {
   if (requiredModule(is(init, "MemberExpression") ? init.object : init) !== undefined) return true;
+  if (is(init, "AwaitExpression") && is(init.argument, "ImportExpression")) return true;
   return init !== null && /^(\w+\.promises|(\w+\.)?promisify\([\w.]+\))$/.test(source.getText(init));
 }

@@ -1,9 +1,10 @@
 import { memo } from "../../graph/maps.js";
-import { type Carried, carriedOut, typingOf } from "./carried.js";
+import { type Carried, carriedOut } from "./carried.js";
 import type { Draft, Offer, Range } from "./draft.js";
 import type { FixSite } from "./fix-site.js";
 import { namesIn } from "./imports.js";
 import { indentOf, layoutOf, quoted, type Source } from "./layout.js";
+import { narrowingOf } from "./narrowing.js";
 import { descendants, is, isFunction, type Node } from "./nodes.js";
 import {
   endsFunction,
@@ -25,6 +26,8 @@ export interface Wrapping {
   readonly span: Span;
   readonly form: LockForm;
   readonly path: (draft: Draft) => string;
+  /** The same fix awaits something in the span. */
+  readonly gainsAwait: boolean;
   /** Whether the lock may as well be held over some more code. */
   readonly mayHold: (range: Range) => boolean;
 }
@@ -48,12 +51,13 @@ export function wrap(site: FixSite, wrapping: Wrapping): Offer | undefined {
   const shape = wrapping.span.kind === "expression" ? { span: wrapping.span, before: "" } : shapeOf(site, wrapping);
   if (!shape) return undefined;
   const { span } = shape;
-  const { isDoubtful, asserted } = typingOf(site, span);
-  const isAsync = form === "await" || own.some(isAwait);
+  const { inside, after, needed, setsField } = narrowingOf(site, span);
+  const isDoubtful = needed.length > 0 || setsField;
+  const isAsync = form === "await" || wrapping.gainsAwait || own.some(isAwait);
   const change = (draft: Draft): void => {
     const lock = draft.imports.name("locks", form === "sync" ? "withFileLockSync" : "withFileLock", span.nodes[0]!);
     const opening = `${lock}(${path(draft)}, ${isAsync ? "async " : ""}() => `;
-    for (const node of asserted) draft.insert(node.range[1], "!", "close-inner");
+    for (const node of [...inside, ...after]) draft.insert(node.range[1], "!", "close-inner");
     if (span.kind === "statements")
       return writeBlock(source, draft, shape, `${form === "await" ? "await " : ""}${opening}`);
     const [node] = span.nodes as [Node];
@@ -68,7 +72,10 @@ function shapeOf(site: FixSite, wrapping: Wrapping): Shape | undefined {
   const { span, form } = wrapping;
   const jumps = jumpsOut(site.source, span);
   const carried = carriedOut(site, span);
-  if (jumps.length === 0 && carried && form !== "promise") return plainShape(site, span, carried);
+  if (jumps.length === 0 && carried && form !== "promise") {
+    const losesTypes = narrowingOf(site, span).after.length > 0;
+    return (losesTypes ? tailShape(site, wrapping) : undefined) ?? plainShape(site, span, carried);
+  }
   return (
     tailShape(site, wrapping) ?? (carried && form !== "promise" ? outcomeShape(site, span, jumps, carried) : undefined)
   );
@@ -98,7 +105,11 @@ function tailShape(site: FixSite, { span: given, form, mayHold }: Wrapping): Sha
   if (!mayHold([given.range[1], span.range[1]]) || carriedOut(site, span)?.length !== 0) return undefined;
   const jumps = jumpsOut(source, span);
   const returns = jumps.filter((jump) => is(jump, "ReturnStatement"));
-  if (form === "promise") return jumps.length === 1 && returns[0] === last ? { span, before: "return " } : undefined;
+  if (form === "promise") {
+    const givesPromise = (jump: Jump): boolean =>
+      is(jump, "ReturnStatement") && (jump === last || is(jump.argument, "CallExpression"));
+    return is(last, "ReturnStatement") && jumps.every(givesPromise) ? { span, before: "return " } : undefined;
+  }
   if (jumps.every((jump) => is(jump, "ContinueStatement") && !jump.label)) {
     const rewrite = (draft: Draft): void =>
       jumps.forEach((jump) => draft.replace(source.getFirstToken(jump)!.range, "return"));
@@ -146,7 +157,9 @@ function outcomeShape(site: FixSite, span: Span, jumps: readonly Jump[], carried
         continue;
       }
       const last = source.getLastToken(jump, { filter: ({ value }) => value !== ";" })!;
-      const isWrapped = is(jump.argument, "SequenceExpression") || type !== undefined;
+      const isWrapped =
+        is(jump.argument, "SequenceExpression") ||
+        (type !== undefined && /^(Binary|Logical|Conditional|Assignment|Arrow)/.test(jump.argument.type));
       // A promise that is returned has to settle while the lock is still held.
       const waits = isFunction(span.owner) && span.owner.async && is(jump.argument, "CallExpression");
       const start = source.getTokenAfter(source.getFirstToken(jump)!)!.range[0];
