@@ -1,14 +1,14 @@
 import { apiKey, byApi } from "../catalog/api-name.js";
 import { blockingCalls } from "../catalog/blocking-calls.js";
+import { PROMISE_METHODS } from "../catalog/callback-takers.js";
 import type { LockCall } from "../catalog/lock-libraries.js";
 import { changesNothing, LOGGING_NAME } from "../catalog/plain-calls.js";
 import type { Graph } from "../graph/graph.js";
 import { memo } from "../graph/maps.js";
-import { type Call, methodName, type Module } from "../graph/model.js";
+import { type Call, methodName, type Module, receiverOf } from "../graph/model.js";
 import { definitionOf, spell } from "../graph/syntax.js";
 import { accessOf } from "./file-accesses.js";
 import { rowOf } from "./held-locks.js";
-import { chainedTo } from "./unawaited-writes.js";
 
 /** A call that gives its caller a lock to release: a library's, or a helper that only hands on what that gave. */
 export interface Acquisition {
@@ -84,4 +84,10 @@ export function mayReject(call: Call, depth = 0): boolean {
 function onlyLogs(calls: readonly Call[]): boolean {
   const isHarmless = ({ apis }: Call): boolean => apis.some(({ callee }) => /^(console|Date|Math)\b/.test(callee.name));
   return calls.every(isHarmless);
+}
+
+/** The call whose promise this one continues, as in `write().catch(…)`. */
+export function chainedTo(call: Call): Call | undefined {
+  const receiver = PROMISE_METHODS.has(methodName(call) ?? "") ? receiverOf(call) : undefined;
+  return receiver?.kind === "result" ? call.fn.module.calls[receiver.site] : undefined;
 }

@@ -1,4 +1,5 @@
 import { lockCalls } from "../catalog/lock-libraries.js";
+import { memo } from "../graph/maps.js";
 import { type Call, type Module, regionsAround } from "../graph/model.js";
 import type { Expr } from "../summary/summary.js";
 import type { Analysis } from "./analysis.js";
@@ -14,16 +15,20 @@ export interface LockUses {
 }
 
 const LIBRARIES: ReadonlySet<string> = new Set(lockCalls.map(({ module }) => module));
+const libraryCalls = new WeakMap<Analysis, Call[]>();
 
 /** Nothing, for a project that uses no lock library. */
 export function lockUsesOf(analysis: Analysis): LockUses | undefined {
   const { graph } = analysis;
-  const calls = graph.calls.filter(
-    (call) => call.apis.some(({ callee }) => LIBRARIES.has(callee.module)) && rowOf(call),
-  );
+  const calls = lockCallsOf(analysis);
   if (calls.length === 0) return undefined;
   const terms = new OwnedTerms(graph);
   return { calls, terms, held: new HeldLocks(graph, terms) };
+}
+
+export function lockCallsOf(analysis: Analysis): readonly Call[] {
+  const isOfLibrary = ({ apis }: Call): boolean => apis.some(({ callee }) => LIBRARIES.has(callee.module));
+  return memo(libraryCalls, analysis, () => analysis.graph.calls.filter((call) => isOfLibrary(call) && rowOf(call)));
 }
 
 /**

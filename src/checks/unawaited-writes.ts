@@ -1,11 +1,12 @@
-import { PROMISE_METHODS } from "../catalog/callback-takers.js";
 import { memo } from "../graph/maps.js";
-import { type Call, type Fn, methodName, type Module, receiverOf, regionsAround } from "../graph/model.js";
+import { type Call, type Fn, methodName, type Module, regionsAround } from "../graph/model.js";
 import { type Expr, within } from "../summary/summary.js";
+import { acquisitionsIn, chainedTo } from "./acquisitions.js";
 import type { Analysis } from "./analysis.js";
 import { type Access, accessOf, termOf } from "./file-accesses.js";
 import { HeldLocks, rowOf } from "./held-locks.js";
 import { promiseTailAt } from "./home-made-locks.js";
+import { lockCallsOf } from "./lock-identity.js";
 import type { Lock } from "./lock.js";
 import type { Term } from "./term.js";
 import { Terms } from "./terms.js";
@@ -30,7 +31,20 @@ const known = new WeakMap<Module, UnawaitedWrite[]>();
 const lockTables = new WeakMap<Module, { terms: Terms; held: HeldLocks }>();
 
 export function unawaitedWritesIn(analysis: Analysis, module: Module): readonly UnawaitedWrite[] {
-  return memo(known, module, () => module.calls.flatMap((call) => unawaitedWriteAt(analysis, call) ?? []));
+  return memo(known, module, () => {
+    const holders = new Set(acquisitionsIn(module).map(({ call }) => call.fn));
+    const suspects = module.functions.filter((fn) => holders.has(fn) || mayRunUnderLock(analysis, fn));
+    return suspects.flatMap(({ calls }) => calls.flatMap((call) => unawaitedWriteAt(analysis, call) ?? []));
+  });
+}
+
+/** A quick test, which spares nearly every function the search for locks and writes. */
+function mayRunUnderLock(analysis: Analysis, fn: Fn): boolean {
+  return continued(fn).incoming.some(({ kind, call, through }) => {
+    if (kind !== "callback") return false;
+    if (!through) return rowOf(call) !== undefined || (fn.summary.async && methodName(call) === "then");
+    return fn.summary.async || lockCallsOf(analysis).length > 0;
+  });
 }
 
 function unawaitedWriteAt(analysis: Analysis, call: Call): UnawaitedWrite | undefined {
@@ -55,12 +69,6 @@ function unawaitedWriteAt(analysis: Analysis, call: Call): UnawaitedWrite | unde
   for (let before = chainedTo(call); before; before = chainedTo(before)) start = before;
   const mayTurnAsync = isCallback === true && !/Sync$/.test(rowOf(lock.call)?.name ?? "");
   return { start, call, lock, awaitable: form === "promise", mayTurnAsync, endsWithBlock };
-}
-
-/** The call whose promise this one continues, as in `write().catch(…)`. */
-export function chainedTo(call: Call): Call | undefined {
-  const receiver = PROMISE_METHODS.has(methodName(call) ?? "") ? receiverOf(call) : undefined;
-  return receiver?.kind === "result" ? call.fn.module.calls[receiver.site] : undefined;
 }
 
 /** The local variable that the call's result is put in, or -1. */

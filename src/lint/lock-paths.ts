@@ -2,8 +2,9 @@ import { mayReject, mayThrow } from "../checks/acquisitions.js";
 import type { CallNodes } from "./call-nodes.js";
 import type { Source } from "./fixes/layout.js";
 import { ancestors, contains, descendants, is, isFunction, type Node, type NodeOf } from "./fixes/nodes.js";
+import { isLoop } from "./fixes/span.js";
 import type { LockHandle } from "./lock-handle.js";
-import { type AnyLoop, isLoop, targetOf, truthOf } from "./loop-exits.js";
+import { type AnyLoop, targetOf, truthOf } from "./loop-exits.js";
 
 /** A way out of a function with the lock still held. `failure` is a call or an `await` that may throw. */
 export interface Leak {

@@ -2,6 +2,7 @@ import type { LoopExits } from "../checks/starvation.js";
 import type { Extent, Region } from "../summary/summary.js";
 import type { Source } from "./fixes/layout.js";
 import { ancestors, contains, descendants, is, isFunction, keyOf, type Node, type NodeOf } from "./fixes/nodes.js";
+import { isLoop } from "./fixes/span.js";
 import type { LintedFile } from "./linted-file.js";
 
 export type Loop = NodeOf<"WhileStatement" | "DoWhileStatement" | "ForStatement">;
@@ -61,10 +62,6 @@ export function targetOf(jump: NodeOf<"BreakStatement" | "ContinueStatement">): 
       : isLoop(node) || (is(node, "SwitchStatement") && is(jump, "BreakStatement")),
   );
   return is(target, "LabeledStatement") ? target.body : target;
-}
-
-export function isLoop(node: Node): node is AnyLoop {
-  return is(node, "WhileStatement", "DoWhileStatement", "ForStatement", "ForInStatement", "ForOfStatement");
 }
 
 /** The code that decides whether a jump is reached. In a `try`, that is whatever may throw. */
