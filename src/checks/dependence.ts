@@ -47,6 +47,7 @@ function isHandedData(write: Step, read: Step, taint: Taint): boolean {
     const fills = (call: Call): boolean =>
       call !== anchor &&
       within(call.site.to, afterRead) &&
+      ["write", "create"].includes(accessOf(call)?.effect ?? "write") &&
       accessOf(call)?.operation.source === undefined &&
       name(call.site.args[0]) === source;
     return taint.reaches(anchor.site) || (callsWithin(fn).some(fills) && taint.reaches(afterRead));
@@ -79,7 +80,8 @@ function isClaim(write: Step, read: Step, taint: Taint): boolean {
       region.from > read.call.site.to &&
       region.to < write.call.site.to &&
       region.facts.some(testsContents) &&
-      (answers || refuses(region)),
+      (refuses(region) ||
+        (answers && region.facts.some(({ subject }) => subject.kind !== "variable" && subject.kind !== "result"))),
   );
 }
 

@@ -11,8 +11,8 @@ import {
   receiverOf,
   regionsAround,
 } from "../graph/model.js";
-import { definitionOf } from "../graph/syntax.js";
-import { type Expr, within } from "../summary/summary.js";
+import { definitionOf, isTrue, spell } from "../graph/syntax.js";
+import { type Expr, type Summary, within } from "../summary/summary.js";
 import type { Hold, Lock } from "./lock.js";
 import { apply } from "./term.js";
 
@@ -87,15 +87,13 @@ export function slotHolds(fn: Fn): Hold[] {
   const promises = fn.calls.some(({ apis }) => apis.some(({ callee }) => callee.name === "Promise"));
   if (!call || (awaits.length === 0 && !promises)) return [];
   // Only a function that hands back a release function, or says that it acquires, returns still holding the lock.
-  const handsOver = fn.summary.returns.some((value) =>
-    ["function", "variable"].includes(definitionOf(summary, value).kind),
-  );
+  const handsOver = fn.summary.returns.some((value) => isReleaser(summary, value));
   const leaks = fn.invocations.length === 0 && (handsOver || ACQUIRE_LIKE_NAME.test(fn.summary.name));
   const holds: Hold[] = [];
   for (const { value, tick } of awaits) {
     const slot = tailSlot(fn, value);
-    // `slot ??= start(); await slot` shares one result, and queues nothing.
-    const queues = slot !== undefined && !isFilledOnlyIfEmpty(fn, slot);
+    // `slot ??= start(); await slot` shares one result. A queue waits for the tail from before its own.
+    const queues = slot !== undefined && replacesAfterReading(fn, slot, value) && !isFilledOnlyIfEmpty(fn, slot);
     if (queues) holds.push({ lock: slotLock("home-made", call, slot), from: tick, to: Infinity, leaks });
   }
   for (const other of leaks ? fn.calls : []) {
@@ -110,10 +108,37 @@ export function slotHolds(fn: Fn): Hold[] {
       const writes = slot === undefined ? [] : writesTo(fn.module, slot);
       const set = writes.find(({ tick, empties }) => !empties && tick >= region.from && tick <= fn.summary.to);
       if (slot === undefined || !set || !writes.some(({ empties }) => empties)) continue;
+      // A slot that is given data is a cache.
+      const value = set.value && definitionOf(summary, set.value);
+      const isFlag = isTrue(value) || (value?.kind === "result" && spell(summary, value) === "Promise()");
+      if (!isFlag && region.kind !== "loop") continue;
       holds.push({ lock: slotLock("home-made", call, slot), from: set.tick, to: Infinity, leaks });
     }
   }
   return holds;
+}
+
+/** Whether `value` is a function, or the `resolve` of a promise that was put aside in a variable. */
+function isReleaser(summary: Summary, value: Expr): boolean {
+  if (value.kind !== "variable") return value.kind === "function";
+  return summary.variables[value.id]!.assignments.some(({ value: given, initial }) => {
+    const { kind } = definitionOf(summary, given);
+    return kind === "function" || (kind === "parameter" && !initial);
+  });
+}
+
+function replacesAfterReading(fn: Fn, slot: string, awaited: Expr): boolean {
+  const { summary } = fn.module;
+  const root = awaited.kind === "result" ? summary.sites[awaited.site]!.callee : awaited;
+  const alias = root.kind === "member" ? root.object : root;
+  const assignments =
+    alias.kind === "variable" && `$${alias.id}` !== slot ? summary.variables[alias.id]!.assignments : [];
+  const [read, again] = assignments;
+  return (
+    read !== undefined &&
+    !again &&
+    writesTo(fn.module, slot).some(({ tick, empties }) => !empties && tick > read.to && isRunBy(fn, tick))
+  );
 }
 
 function isFilledOnlyIfEmpty(fn: Fn, slot: string): boolean {

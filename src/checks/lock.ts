@@ -1,5 +1,6 @@
 import type { Call } from "../graph/model.js";
-import type { Term } from "./term.js";
+import { ANY_OBJECT } from "./frames.js";
+import { concat, contains, type Term } from "./term.js";
 
 /** One acquisition of a lock. */
 export interface Lock {
@@ -29,4 +30,30 @@ export interface Hold {
   readonly unproven?: boolean;
   /** It is still held when the function returns. */
   readonly leaks: boolean;
+}
+
+export function isCertain({ kind }: Lock): boolean {
+  return kind !== "flag" && kind !== "guessed";
+}
+
+/** Whether the lock is keyed by the file that is used under it, as against being held for some other purpose. */
+export function isOn({ key }: Lock, file: Term): boolean {
+  return contains(key, (part) => (part.kind === "text" ? concat([part]) : part).key === file.key);
+}
+
+/** Two locks are told apart only when their families differ or both keys are fully known. */
+export function mayBeSame(a: Lock, b: Lock): boolean {
+  if (a.kind === "guessed" || b.kind === "guessed") return true;
+  const isVague = ({ key }: Lock): boolean =>
+    contains(
+      key,
+      (part) =>
+        part.kind === "either" ||
+        part === ANY_OBJECT ||
+        (part.kind === "apply" && /chosen|opaque/.test(part.trait ?? "")),
+    );
+  // A list of paths locks each of them.
+  const keysOf = ({ key }: Lock): string[] =>
+    (key.kind === "record" ? key.parts : [key]).map((part) => concat([part]).key);
+  return a.family === b.family && (keysOf(a).some((key) => keysOf(b).includes(key)) || isVague(a) || isVague(b));
 }

@@ -1,11 +1,9 @@
-import { ROUTE_METHODS } from "../catalog/callback-takers.js";
 import { memo } from "../graph/maps.js";
-import { type Call, type Fn, methodName, type Module, regionsAround } from "../graph/model.js";
+import { type Call, type Fn, type Module, regionsAround } from "../graph/model.js";
 import { definitionOf } from "../graph/syntax.js";
 import { type Expr, within } from "../summary/summary.js";
-import { isDispatch } from "./frames.js";
 import { excludes } from "./meetings.js";
-import { outgoing } from "./reach.js";
+import { startsServer } from "./start-up.js";
 import { hasTrait } from "./term.js";
 import type { Step } from "./trail.js";
 
@@ -21,31 +19,6 @@ export function overlapAt(entry: Fn): Overlap | undefined {
   if (entry.role?.timing === "handler") return { kind: "handler", fn: entry };
   if (entry.id === 0 || entry.role || isUnused(entry) || startsServer(entry)) return undefined;
   return { kind: "exported", fn: entry };
-}
-
-const starters = new WeakMap<Fn, boolean>();
-/** Enough to find the `listen` under any start-up, and a bound on the cost for each entry point. */
-const MOST_SEARCHED = 400;
-
-/** Whether an invocation goes on to register routes or to listen, which makes it a start-up and run once. */
-export function startsServer(entry: Fn): boolean {
-  return memo(starters, entry, () => {
-    const reached = new Set([entry]);
-    for (const fn of reached) {
-      if (fn.calls.some(opensForRequests)) return true;
-      for (const edge of reached.size < MOST_SEARCHED ? outgoing(fn) : [])
-        if (edge.timing !== "handler" && !isDispatch(edge)) reached.add(edge.to);
-    }
-    return false;
-  });
-}
-
-function opensForRequests(call: Call): boolean {
-  const name = methodName(call) ?? "";
-  const registers = call.edges.some(({ timing }) => timing === "handler");
-  if (registers)
-    return ROUTE_METHODS.has(name) || name === "use" || call.apis.some(({ callee }) => callee.name === "createServer");
-  return name === "listen" && call.targets.length === 0;
 }
 
 const unusedByModule = new WeakMap<Module, Set<number>>();

@@ -1,16 +1,13 @@
-import picomatch from "picomatch";
 import type { Graph } from "../graph/graph.js";
 import { append, memo } from "../graph/maps.js";
 import type { Call, Module } from "../graph/model.js";
-import { isConstant } from "../graph/syntax.js";
-import { within } from "../summary/summary.js";
 import { accessOf, isWrite } from "./file-accesses.js";
+import { fileMatcher } from "./file-globs.js";
 import type { FileUse, FileUses } from "./file-uses.js";
-import { ANY_OBJECT } from "./frames.js";
-import type { Lock } from "./lock.js";
+import { isCertain, isOn, type Lock, mayBeSame } from "./lock.js";
 import type { Meeting } from "./meetings.js";
-import { startsServer } from "./overlap.js";
-import { concat, contains, hasTrait, isCallersChoice, render, type Term } from "./term.js";
+import { isFirstRun } from "./start-up.js";
+import { hasTrait, isCallersChoice, render, type Term } from "./term.js";
 import { descend, lockKey, variantOf } from "./trail.js";
 
 export interface RaceOptions {
@@ -120,30 +117,13 @@ export class Races {
     const interleaves =
       use.overlap !== undefined && (meeting.first.suspends || meeting.write.suspends || awaitsBetween(meeting));
     if (!interleaves && (isCallersChoice(use.file) || hasTrait(use.file, "per-process"))) return;
-    if (!use.overlap && !this.hasRivals(use) && this.isFirstRun(use, meeting)) return;
+    if (!use.overlap && !this.hasRivals(use) && isFirstRun(use, meeting, this.uses.sharing(use))) return;
     this.reported.add(meeting);
     const call = meeting.write.anchor;
     // Prefer the use that shows best why the code can overlap.
     const known = this.byCall.get(call);
     if (known?.kind === meeting.kind && rank(use) > rank(known.use)) Object.assign(known, { use, meeting });
     else this.report({ kind: meeting.kind, call, use, meeting });
-  }
-
-  /** Whether it is start-up work in which a second process would lose nothing, or which no server is expected to lock. */
-  private isFirstRun(use: FileUse, meeting: Meeting): boolean {
-    const inServer = startsServer(use.top.call.fn);
-    if (meeting.kind === "lost-update") return inServer && meeting.throughState === true;
-    const { anchor } = meeting.write;
-    const { summary } = anchor.fn.module;
-    // A file that holds the process id is a claim, and two claimants are the very fault.
-    if (summary.reads.some(({ name, tick }) => name === "pid" && within(tick, anchor.fn.summary))) return false;
-    if (this.uses.sharing(use).some((other) => other.access !== use.access && isWrite(other.access))) return false;
-    const copies = use.access.operation.source !== undefined && use.access.effect === "write";
-    return (
-      inServer ||
-      copies ||
-      (anchor.site.args.length > 1 && anchor.site.args.slice(1).every((arg) => isConstant(summary, arg)))
-    );
   }
 
   /** One of each sort among the uses of the same file, so that a file with many users is not quadratic. */
@@ -172,7 +152,8 @@ export class Races {
         use.overlap !== undefined && !(use.access.operation.sync && other.access.operation.sync && !other.meeting);
       if (!interleaves && !lock.acrossProcesses) continue;
       // A lock in some far caller may well be what the unknown callers of an export take too.
-      const isNear = isOn(lock, other) || descend(use.top).some(({ call }) => call.fn.module === lock.call.fn.module);
+      const isNear =
+        isOn(lock, other.file) || descend(use.top).some(({ call }) => call.fn.module === lock.call.fn.module);
       if (use.overlap?.kind === "exported" && !isNear && !other.meeting) continue;
       if (mine.some((held) => other.locks.some((theirs) => mayBeSame(held, theirs)))) continue;
       // The finding stands on the first call that the properly locked uses do not also go through.
@@ -190,7 +171,7 @@ export class Races {
   /** Whether a lock is there for this file, as against being held for some other purpose while the file is used. */
   private guards(lock: Lock, use: FileUse): boolean {
     if (!isCertain(lock)) return false;
-    if (isOn(lock, use)) return true;
+    if (isOn(lock, use.file)) return true;
     if (!isWrite(use.access)) return false;
     if (
       use.meeting &&
@@ -282,44 +263,4 @@ function rank({ overlap }: FileUse): number {
 
 function awaitsBetween({ fn, first, write }: Meeting): boolean {
   return fn.awaits.some(({ tick }) => tick > first.call.site.to && tick < write.call.site.to);
-}
-
-function isCertain({ kind }: Lock): boolean {
-  return kind !== "flag" && kind !== "guessed";
-}
-
-/** Whether the lock is keyed by the file that is used under it, as against being held for some other purpose. */
-function isOn({ key }: Lock, { file }: FileUse): boolean {
-  return contains(key, (part) => (part.kind === "text" ? concat([part]) : part).key === file.key);
-}
-
-/** Two locks are told apart only when their families differ or both keys are fully known. */
-export function mayBeSame(a: Lock, b: Lock): boolean {
-  if (a.kind === "guessed" || b.kind === "guessed") return true;
-  const isVague = ({ key }: Lock): boolean =>
-    contains(
-      key,
-      (part) =>
-        part.kind === "either" ||
-        part === ANY_OBJECT ||
-        (part.kind === "apply" && /chosen|opaque/.test(part.trait ?? "")),
-    );
-  // A list of paths locks each of them.
-  const keysOf = ({ key }: Lock): string[] =>
-    (key.kind === "record" ? key.parts : [key]).map((part) => concat([part]).key);
-  return a.family === b.family && (keysOf(a).some((key) => keysOf(b).includes(key)) || isVague(a) || isVague(b));
-}
-
-/** Globs are matched against the path from the project's root, or against its tail when its folder is not known. */
-function fileMatcher(globs: readonly string[]): (file: Term) => boolean {
-  if (globs.length === 0) return () => false;
-  const whole = picomatch([...globs], { dot: true });
-  const tail = picomatch(
-    globs.map((glob) => `**/${glob.replace(/^\.\//, "")}`),
-    { dot: true },
-  );
-  return (file) => {
-    const path = render(file, () => "\u0001").replace(/^\.\//, "");
-    return whole(path) || (path.startsWith("\u0001") && tail(path));
-  };
 }

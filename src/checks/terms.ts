@@ -1,29 +1,18 @@
 import { dirname } from "node:path";
-import { apiKey, apiLabel, byApi } from "../catalog/api-name.js";
-import { fileOperations } from "../catalog/file-operations.js";
-import { pathFunctions, UNIQUE_LIKE_NAME } from "../catalog/path-functions.js";
+import { apiLabel } from "../catalog/api-name.js";
+import { UNIQUE_LIKE_NAME } from "../catalog/path-functions.js";
 import type { Graph } from "../graph/graph.js";
-import {
-  type Call,
-  type Edge,
-  encloses,
-  type Fn,
-  functionAt,
-  methodName,
-  type Module,
-  receiverOf,
-} from "../graph/model.js";
+import { type Call, type Edge, type Fn, functionAt, methodName, type Module, receiverOf } from "../graph/model.js";
 import { definitionOf, spell } from "../graph/syntax.js";
 import type { ObjectValue } from "../graph/values.js";
 import { relativePath } from "../project/root.js";
 import { type Expr, type MemberExpr, memberOf, within } from "../summary/summary.js";
+import { isFactory, sameInvocation } from "./closures.js";
 import { Frames } from "./frames.js";
-import { openFlags } from "./open-flags.js";
+import { libraryResult } from "./library-terms.js";
 import * as t from "./term.js";
 import type { Term } from "./term.js";
 
-const PATH_FUNCTIONS = byApi(pathFunctions);
-const FILE_OPERATIONS = byApi(fileOperations);
 /** Keeps the evaluation off the bottom of the stack; anything deeper is opaque. */
 const DEEPEST = 60;
 const MOST_DEFINITIONS = 4;
@@ -169,7 +158,7 @@ export class Terms {
     if (through) return passed && this.frames.lift(this.of(through.edge.to.module, passed), through.edge);
     if (args[index]) return this.of(call.fn.module, args[index]);
     if (iterates) return this.opaque("index", "item");
-    return index > 0 ? this.libraryResult(call) : undefined;
+    return index > 0 ? libraryResult(call, (arg) => this.of(call.fn.module, arg)) : undefined;
   }
 
   private member(module: Module, expr: MemberExpr): Term {
@@ -262,7 +251,7 @@ export class Terms {
     const { site } = call;
     const args = (): Term[] => site.args.map((arg) => this.of(module, arg));
     const label = `${spell(module.summary, site.callee)}()`;
-    const library = this.libraryResult(call);
+    const library = libraryResult(call, (arg) => this.of(call.fn.module, arg));
     if (library) return library;
     const edges = call.edges.filter(({ kind }) => kind === "call");
     if (site.kind === "new" || edges.some(({ to }) => isFactory(to))) return t.made(call, args(), true);
@@ -284,64 +273,4 @@ export class Terms {
     const isClock = api?.callee.name === "Date.now";
     return t.apply(`call${call.fn.index}.${site.to}`, label, isClock ? [] : operands, isClock ? undefined : "opaque");
   }
-
-  private libraryResult({ apis, fn: { module, index }, site }: Call): Term | undefined {
-    for (const { callee, args } of apis) {
-      const key = apiKey(callee);
-      const gives = PATH_FUNCTIONS.get(key)?.gives;
-      const label = `${apiLabel(callee)}()`;
-      const all = (): Term[] => args.map((arg) => this.of(module, arg));
-      if (FILE_OPERATIONS.get(key)?.effect === "open" && args[0]) {
-        return t.descriptor(this.of(module, args[0]), openFlags(module.summary, args[1]) ?? "r");
-      }
-      if (gives === "unique") return t.apply(`unique${index}.${site.to}`, label, [], "unique");
-      if (gives === "listing") return t.apply(`listing${index}.${site.to}`, label, [], "chosen");
-      if (gives === "same") return all()[0];
-      if (gives === "join")
-        return t.concat(all().flatMap((part, position) => (position > 0 ? [t.text("/"), part] : [part])));
-      if (callee.name === "process.cwd") return t.text(".");
-      if (callee.name === "URL" && args.length === 2) {
-        const [name = t.ABSENT, base = t.ABSENT] = all();
-        return t.concat([t.apply("path:dirname", label, [base]), t.text("/"), name]);
-      }
-      if (gives === "pure") return t.apply(key, label, all(), args.length === 0 ? "fixed" : undefined);
-    }
-    return undefined;
-  }
-}
-
-/** Whether `inner` only ever runs as part of the invocation of `owner` that created it. */
-export function sameInvocation(inner: Fn, owner: Fn): boolean {
-  for (let fn = inner; fn !== owner; fn = fn.parent!) {
-    const edges = fn.incoming.filter(({ carries }) => carries);
-    const { parent } = fn;
-    if (
-      !parent ||
-      edges.length === 0 ||
-      edges.some(({ timing, call }) => timing === "handler" || !encloses(parent, call.fn))
-    )
-      return false;
-    // A helper that only escaping closures call outlives the invocation too.
-    if (edges.every(({ call }) => call.fn !== parent && escapes(call.fn, parent))) return false;
-  }
-  return true;
-}
-
-function escapes(fn: Fn, outer: Fn): boolean {
-  let closure = fn;
-  while (closure.parent && closure.parent !== outer) closure = closure.parent;
-  const edges = closure.incoming.filter(({ carries }) => carries);
-  return edges.length === 0 || edges.some(({ timing, call }) => timing === "handler" || !encloses(outer, call.fn));
-}
-
-/** Whether a function returns closures over its parameters. */
-function isFactory({ summary: { returns }, module: { summary } }: Fn): boolean {
-  return returns.some((expr) => {
-    const value = definitionOf(summary, expr);
-    const properties = value.kind === "shape" ? summary.shapes[value.id]!.properties : [];
-    return (
-      value.kind === "function" ||
-      properties.some(([, property]) => definitionOf(summary, property).kind === "function")
-    );
-  });
 }
