@@ -4,7 +4,7 @@ import { extended } from "./maps.js";
 export interface Cell<V> {
   values: readonly V[];
   /** A cell among them gets a copy of each value. */
-  listeners: Listener<V>[] | undefined;
+  listeners: readonly Listener<V>[];
   readonly constant: boolean;
 }
 
@@ -14,14 +14,14 @@ type Listener<V> = Cell<V> | ((value: V) => void);
 const MOST_VALUES = 256;
 const LEAST_ROOM = 2;
 /** Most cells stay empty, so they share this. */
-const NO_VALUES: readonly never[] = [];
+const NONE: readonly never[] = [];
 
 export function newCell<V>(): Cell<V> {
-  return { values: NO_VALUES, listeners: undefined, constant: false };
+  return { values: NONE, listeners: NONE, constant: false };
 }
 
 export function constantCell<V>(...values: NoInfer<V>[]): Cell<V> {
-  return { values, listeners: undefined, constant: true };
+  return { values, listeners: NONE, constant: true };
 }
 
 /** Moves values between cells from a queue, so that the stack stays shallow however long the chains are. */
@@ -49,12 +49,11 @@ export class Propagator<V> {
     if (values.length >= (surely ? MOST_VALUES : this.room) || values.includes(value)) return;
     if (!surely && !this.admits(cell, value)) return;
     cell.values = extended(values, value);
-    if (listeners) for (const listener of listeners) this.tell(listener, value);
+    for (const listener of listeners) this.tell(listener, value);
   }
 
   each(cell: Cell<V>, listener: Listener<V>): void {
-    if (cell.listeners) cell.listeners.push(listener);
-    else if (!cell.constant) cell.listeners = [listener];
+    if (!cell.constant) cell.listeners = extended(cell.listeners, listener);
     const { values } = cell;
     for (let index = 0; index < values.length && index < this.room; index++) this.tell(listener, values[index]!);
   }

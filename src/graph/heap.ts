@@ -219,10 +219,11 @@ export class Heap {
     if (this.accessors.has(`get ${name}`)) {
       flow.each(this.slot(object, `get ${name}`), (getter) => this.read(getter, "()", cell));
     }
-    flow.each((object.copied ??= newCell()), (source) => this.read(source, name, cell));
+    if (this.stores.has(COPIES) && !object.isCollection)
+      flow.each((object.copied ??= newCell()), (source) => this.read(source, name, cell));
     const plain = isAccessor(name) ? name.slice(4) : name;
     const hides = own.has(name) || own.has(plain) || own.has(`get ${plain}`);
-    if (!hides) flow.each(this.parentsOf(object), (parent) => this.read(parent, name, cell));
+    if (!hides && !object.isCollection) flow.each(this.parentsOf(object), (parent) => this.read(parent, name, cell));
   }
 
   /** A class's methods are left out: a computed call on an instance could be any of them, and seldom is. */

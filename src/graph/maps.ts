@@ -13,9 +13,9 @@ export function memo<K, V>(table: Table<K, V>, key: K, make: () => NoInfer<V>): 
   return value;
 }
 
-/** `list` with `item` added. An empty list is left alone, so that many owners can share one. */
+/** `list` with `item` added. A short list is copied: `push` would reserve 16 slots, and owners can share an empty one. */
 export function extended<T>(list: readonly T[], item: T): readonly T[] {
-  if (list.length === 0) return [item];
+  if (list.length < 4) return list.concat([item]);
   (list as T[]).push(item);
   return list;
 }

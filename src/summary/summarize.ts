@@ -4,6 +4,8 @@ import { hoistVars } from "./declarations.js";
 import { walkBody } from "./statements.js";
 import type { FunctionSummary, Summary } from "./summary.js";
 
+const NONE: readonly never[] = [];
+
 /**
  * Reduces one file's ESTree, from oxc or from ESLint, to its summary.
  * @throws RangeError when the tree is too deep for the stack.
@@ -16,7 +18,18 @@ export function summarize(program: Program, comments: readonly Comment[], text: 
   hoistVars(builder, program.body);
   walkBody(builder, program.body);
   builder.leave(outer);
-  return builder.summary;
+  const { summary } = builder;
+  for (const parts of [summary.variables, summary.shapes, summary.functions]) parts.forEach(trimLists);
+  return summary;
+}
+
+/** An array that has been pushed to keeps room for 16 more items, and a summary has tens of thousands of them. */
+function trimLists(part: object): void {
+  const fields = part as Record<string, unknown>;
+  for (const name in fields) {
+    const value = fields[name];
+    if (Array.isArray(value)) fields[name] = value.length > 0 ? value.slice() : NONE;
+  }
 }
 
 /** Whether two summaries differ in nothing but where the code stands. */
