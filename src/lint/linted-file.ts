@@ -43,7 +43,7 @@ export function declareRegistrars(context: AnyContext, registrars: readonly ApiN
 /** Call it from a listener. All the rules on one file share one view of the project. */
 export function lintedFile(context: AnyContext): LintedFile {
   const { settings, view, path } = open(context);
-  const analysis = Analysis.of(view.snapshot, declared.get(context.sourceCode.ast));
+  const analysis = Analysis.of(view.snapshot, declared.get(context.sourceCode.ast), settings.helpers);
   const module = analysis.graph.moduleAt(path)!;
   const { sourceCode } = context;
   const locOf = ({ tick }: Spot): TSESTree.SourceLocation => {
