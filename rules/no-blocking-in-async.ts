@@ -100,7 +100,8 @@ const rule: TSESLint.RuleModule<MessageId, [Options]> = {
               place: wording.place(finding.spot),
               remedy: [remedy(source, chain.length > 0 && !atSource), repairs[index]?.advice].filter(Boolean).join(" "),
             },
-            ...edits[index],
+            fix: edits[index]?.fix,
+            suggest: edits[index]?.suggest,
           });
         }
       },

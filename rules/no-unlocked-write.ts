@@ -54,7 +54,8 @@ const rule: TSESLint.RuleModule<MessageId, [typeof DEFAULT_RACES]> = {
             loc: locOf(spotOf(finding.call)),
             messageId: finding.kind,
             data: { ...data, remedy: [data.remedy, repairs[index]?.advice].filter(Boolean).join(" ") },
-            ...edits[index],
+            fix: edits[index]?.fix,
+            suggest: edits[index]?.suggest,
           });
         });
       },

@@ -32,6 +32,14 @@ describe("no-unlocked-write", () => {
       "suggestion",
       exported(update("await new Promise((done) => setTimeout(done, 5))")),
     ],
+    ["a span that only sets a timer", "fix", exported(update("setTimeout(arg, 5)"))],
+    [
+      "a path that start-up sets while a helper waits",
+      "nothing",
+      `let file; const ready = (async () => { file = (await fsp.realpath(".")) + "/n.txt"; })();
+        async function load() { await ready; return fsp.readFile(file); }
+        ${exported("const text = await load(); await fsp.rename(await draft(text), file);")}`,
+    ],
     ["a span that waits on the network", "suggestion", exported(update("await fetch(arg)"))],
     ["a span that awaits a package", "suggestion", `import db from "db"; ${exported(update("await db.query()"))}`],
     ["a folder that is listed", "suggestion", `${exported(update())} export const all = () => fsp.readdir("data");`],
@@ -100,6 +108,12 @@ describe("no-unlocked-write", () => {
 describe("no-blocking-in-async", () => {
   test.each<Row>([
     ["a plain read", "fix", exported("return fs.readFileSync(arg);")],
+    ["a copy", "fix", exported("fs.copyFileSync(arg.from, arg.to);")],
+    [
+      "an append beside an update",
+      "nothing",
+      `${exported('fs.appendFileSync("n.txt", arg);')} export function now() { ${syncUpdate} }`,
+    ],
     ["an update, with its lock", "fix", exported(syncUpdate)],
     [
       "an update beside a synchronous one",

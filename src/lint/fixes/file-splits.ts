@@ -38,9 +38,10 @@ export function splitsFile(site: FixSite, call: Call): FileSplit {
     const isInPlace = serving.some(({ access: { operation, effect } }) => effect === "write" && !operation.sync);
     return tearing && !isInPlace ? { doubt: `${where(tearing)} could write the file during the read` } : {};
   }
-  if (!isWrite(access)) return {};
-  const update = serving.find(({ meeting }) => meeting);
+
+  const update = access.effect === "check" ? undefined : serving.find(({ meeting }) => meeting);
   if (update) return { never: `${where(update)} updates the same file` };
+  if (!isWrite(access)) return {};
   const folder = uses.map((use) => folderUseOf(site, use)).find(Boolean);
   if (folder) return { doubt: `${where(folder)} could meet its temporary file` };
   const foreign = serving.find(({ access: other }) => other.call.fn.module !== site.module);

@@ -60,6 +60,7 @@ export function lockBlock(site: FixSite, block: Block, becomesAsync: ReadonlySet
     const writes = rest.some((call) => site.usesThrough(call).some(({ access }) => isWrite(access)));
     return (
       !writes &&
+      (staysAsItIs || !rest.some((call) => stillBlocks(call))) &&
       !slownessOf(callsUnder(rest)) &&
       rest.every(({ targets }) => targets.every(({ callee }) => !callee.summary.async))
     );
@@ -105,6 +106,10 @@ function foreignLocks(site: FixSite, use: FileUse): Lock[] {
     .flatMap((other) =>
       other.locks.filter((lock) => {
         if (lock.kind === "flag") return false;
+        // What only looks like a lock, in some far caller, is there for another purpose.
+        const isNear = [other.access.call.fn, other.meeting?.fn].some((fn) => fn?.module === lock.call.fn.module);
+        const isInner = other.meeting?.write.locks.some(({ call }) => call === lock.call);
+        if (lock.kind !== "library" && lock.kind !== "listed" && !isNear && !isInner && !isOnFile(lock)) return false;
         if (isOurs(lock) && isOnFile(lock)) return other === use && !lock.reentrant;
         // The lock of another file, held around this one's update, is not this file's lock.
         if (isOurs(lock))

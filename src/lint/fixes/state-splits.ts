@@ -86,7 +86,10 @@ export function splitsState(site: FixSite, fn: Fn, [from, to]: Range): Split {
       return false;
     const [definition] = is(node.object, "Identifier") ? (variableAt(source, node, node.object.name)?.defs ?? []) : [];
     return (
-      definition?.node !== owner && (definition?.node.range[0] ?? Infinity) < from && contains(owner, definition!.node)
+      definition !== undefined &&
+      definition.node !== owner &&
+      definition.node.range[0] < from &&
+      contains(owner, definition.node)
     );
   });
   if (listens) return { doubt: "an event could come before its listener is added" };

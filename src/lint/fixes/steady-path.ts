@@ -22,7 +22,7 @@ const DEEPEST_HELPER = 4;
 
 /** Decides what has, just before a span, the value that it has when the span's steps use it. */
 export class Steadiness {
-  /** A helper awaits before it touches the file, perhaps for the start-up that sets the path. */
+  /** A helper awaits a promise made elsewhere, perhaps that of the start-up that sets the path. */
   private readonly waitsFirst: boolean;
 
   /** `reached` holds the functions that the span runs. */
@@ -32,9 +32,9 @@ export class Steadiness {
     private readonly steps: readonly Step[],
     private readonly reached: ReadonlySet<Fn>,
   ) {
-    this.waitsFirst = descend(steps[0]!)
-      .slice(1)
-      .some(({ call }) => call.fn.awaits.some(({ tick }) => tick < call.site.from));
+    this.waitsFirst = [...reached].some(({ awaits }) =>
+      awaits.some(({ value }) => value.kind === "member" || value.kind === "variable"),
+    );
   }
 
   variable(module: Module, id: number): boolean {

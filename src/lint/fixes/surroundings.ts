@@ -17,8 +17,9 @@ const BLOCKING = byApi(blockingCalls.filter(({ when }) => !when));
 const ON_DISK = byApi([...fileOperations, ...pathFunctions]);
 const SLOW_MODULE = /^(https?|http2|net|tls|dgram|dns|child_process|readline|worker_threads|cluster)(\/|$)/;
 const SLOW_CALL =
-  /^(globalThis:(fetch|setTimeout|setInterval|WebSocket)|timers\/promises:(setTimeout|setInterval|scheduler\.wait)|.*\/scheduler:(sleep|offload)|events:once)$/;
-const DISK_MODULE = /^(fs-extra|graceful-fs|mz\/fs|jsonfile|mkdirp|make-dir|write-file-atomic)$|\/(locks|scheduler)$/;
+  /^(globalThis:(fetch|WebSocket)|timers\/promises:(setTimeout|setInterval|scheduler\.wait)|.*\/scheduler:(sleep|offload)|events:once)$/;
+const LOCAL_MODULE =
+  /^(fs-extra|graceful-fs|mz\/fs|jsonfile|mkdirp|make-dir|write-file-atomic|bcrypt|bcryptjs|argon2)$|\/(locks|scheduler)$/;
 /** A listing that looks at names like this passes over a lock file. */
 const NAME_TEST = /^(endsWith|extname|test|match|exec|isDirectory|minimatch|isMatch)$/;
 
@@ -33,9 +34,16 @@ export function reachedBy(calls: readonly Call[]): Set<Fn> {
   return reached;
 }
 
-/** The calls, with all that they lead to. */
+/** The calls, with all that they lead to and wait for. */
 export function callsUnder(calls: readonly Call[]): Call[] {
-  return [...calls, ...[...reachedBy(calls)].flatMap((fn) => fn.calls)];
+  const found = new Set(calls);
+  for (const { edges, site } of found) {
+    for (const { carries, timing, to } of edges) {
+      const isDropped = site.use === "discarded" && to.summary.async;
+      if (carries && timing !== "handler" && !isDropped) for (const inner of to.calls) found.add(inner);
+    }
+  }
+  return [...found];
 }
 
 /** Why holding a lock over these calls could make others time out or deadlock, as a clause. */
@@ -46,13 +54,23 @@ export function slownessOf(calls: readonly Call[]): string | undefined {
       return `${callName(call)} would take another lock inside it`;
     const isSlow = call.apis.some(({ callee }) => {
       if (SLOW_MODULE.test(callee.module) && !callee.name.includes("(")) return true;
+      // A timer holds nobody up unless a promise waits for it.
+      if (callee.module === "globalThis" && /^set(Timeout|Interval)$/.test(callee.name))
+        return call.site.use === "awaited" || isInExecutor(call);
       if (SLOW_CALL.test(apiKey(callee)) || /^(execa|shelljs|cross-spawn)$/.test(callee.module)) return true;
-      const isKnown = callee.module === "globalThis" || isBuiltin(callee.module) || DISK_MODULE.test(callee.module);
+      const isKnown = callee.module === "globalThis" || isBuiltin(callee.module) || LOCAL_MODULE.test(callee.module);
       return call.site.use === "awaited" && call.targets.length === 0 && !isKnown && !ON_DISK.has(apiKey(callee));
     });
     if (isSlow) return `it would be held while ${callName(call)} waits`;
   }
   return undefined;
+}
+
+function isInExecutor({ fn }: Call): boolean {
+  for (let outer: Fn | undefined = fn; outer; outer = outer.parent) {
+    if (outer.incoming.some(({ call }) => call.site.kind === "new")) return true;
+  }
+  return false;
 }
 
 /** `fn` and every function that runs it, or that runs one of those. */

@@ -1,7 +1,7 @@
 import { apiKey, byApi } from "../../catalog/api-name.js";
 import { type BlockingCall, blockingCalls } from "../../catalog/blocking-calls.js";
 import { accessOf } from "../../checks/file-accesses.js";
-import { contains, hasTrait, type Term } from "../../checks/term.js";
+import { contains, hasTrait, isCallersChoice, type Term } from "../../checks/term.js";
 import type { Call, Fn } from "../../graph/model.js";
 import { definitionOf, propertyOf, spell } from "../../graph/syntax.js";
 import { atomicWrite, replaceCallee } from "./atomic-write.js";
@@ -58,7 +58,7 @@ export function twinOf(site: FixSite, call: Call): Twin | undefined {
   // Synchronous writes cannot interleave. Only atomic ones keep that.
   const needsAtomic = access?.effect === "write" && canOverlap();
   const atomic = needsAtomic ? atomicWrite(site, access, false) : undefined;
-  if (needsAtomic && !atomic) return undefined;
+  if (needsAtomic && !atomic && !site.usesThrough(call).every(({ file }) => isCallersChoice(file))) return undefined;
   const change = (draft: Draft): void => {
     if (atomic) atomic.change(draft);
     else replaceCallee(site, draft, node, sibling(site, draft, node, twin.module, twin.name));
