@@ -107,6 +107,12 @@ describe("a file with many findings", () => {
   });
 });
 
+test("an update that is allowed to block is locked but not converted", async () => {
+  const update = 'fs.writeFileSync("n.txt", fs.readFileSync("n.txt") + "1");';
+  const text = `import fs from "fs";\n/** @allowBlocking It is small. */\nexport async function bump() {\n  ${update}\n}\n`;
+  expect(await fixedText("main.mjs", text)).toContain(`await withFileLock("n.txt", async () => {\n    ${update}`);
+});
+
 describe("converted code prints what it printed before", () => {
   const header = `import fs from "node:fs"
 import { scryptSync } from "node:crypto"

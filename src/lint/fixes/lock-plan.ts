@@ -1,6 +1,7 @@
 import { accessOf, isWrite } from "../../checks/file-accesses.js";
 import type { FileUse } from "../../checks/file-uses.js";
 import type { Meeting } from "../../checks/meetings.js";
+import { isAllowed } from "../../checks/reach.js";
 import { hasTrait, isCallersChoice } from "../../checks/term.js";
 import { descend, type Step } from "../../checks/trail.js";
 import { callName } from "../../checks/wording.js";
@@ -44,18 +45,22 @@ export class LockPlanner {
   private readonly groups = new Map<Call, Group>();
   private readonly plans = new Map<Group, Map<Block | boolean, LockPlan>>();
   private readonly isSilenced: (call: Call) => boolean;
+  private readonly mayBlock: (call: Call) => boolean;
 
   /** `becomesAsync` are the functions that the same fix makes `async`. */
   constructor(
     private readonly site: FixSite,
     private readonly becomesAsync: ReadonlySet<Fn> = new Set(),
   ) {
-    const { context } = site;
-    const silenced = silencedIn(context, context.id.replace(/[^/]*$/, "no-unlocked-write"));
-    this.isSilenced = (call) => {
-      const node = site.nodeOf(call);
-      return node !== undefined && silenced(node.loc.start);
+    const silences = (rule: string): ((call: Call) => boolean) => {
+      const silenced = silencedIn(site.context, site.context.id.replace(/[^/]*$/, rule));
+      return (call) => {
+        const node = site.nodeOf(call);
+        return node !== undefined && silenced(node.loc.start);
+      };
     };
+    this.isSilenced = silences("no-unlocked-write");
+    this.mayBlock = silences("no-blocking-in-async");
   }
 
   plan(seed: Section): LockPlan {
@@ -222,13 +227,13 @@ export class LockPlanner {
     for (const [block, locked] of taken) {
       if (!locked.change) continue;
       changes.push(locked.change, ...block.sections.flatMap((section) => this.atomically(section)));
-      if (locked.form !== "await" || !isComplete) continue;
+      if (locked.form !== "await" || !isComplete || isAllowed(block.fn)) continue;
       const files = block.sections.map(({ write }) => write.file.key);
       for (const call of site.callsIn(block.fn, block.span!.range)) {
         const isOnFile = block.sections.some(({ write }) =>
           site.races.uses.beside(write).some((step) => step.call === call && files.includes(step.file.key)),
         );
-        const twin = isOnFile && accessOf(call) ? twinOf(site, call) : undefined;
+        const twin = isOnFile && accessOf(call) && !this.mayBlock(call) ? twinOf(site, call) : undefined;
         if (!twin || (twin.doubt && !twin.isCheck)) continue;
         changes.push(twin.change);
         converted.add(call);
