@@ -50,6 +50,23 @@ export function checkTime(caller: string, ms: unknown, example: string): Error |
   return typeof ms === "number" ? new RangeError(message) : new TypeError(message);
 }
 
+/** The error for options that are no object or have a name that `known` lacks, if any. Either would be ignored. */
+export function checkOptions(caller: string, options: unknown, known: string[], example: string): Error | undefined {
+  if (typeof options !== "object" || options === null)
+    return new TypeError(`${caller}() needs an object as its options, but got ${show(options)}. Write ${example}.`);
+  for (const name in options) {
+    if (!known.includes(name))
+      return new TypeError(`${caller}() has no option "${name}", only ${known.join(", ")}. Write ${example}.`);
+  }
+  return undefined;
+}
+
+/** The error for a `signal` option that is no `AbortSignal`, if any. */
+export function checkSignal(caller: string, signal: AbortSignal | undefined, example: string): Error | undefined {
+  if (signal === undefined || typeof signal?.addEventListener === "function") return undefined;
+  return new TypeError(`${caller}() needs an AbortSignal as its signal, but got ${show(signal)}. Write ${example}.`);
+}
+
 /** A value, briefly, for an error message. */
 export function show(value: unknown): string {
   return inspect(value, {

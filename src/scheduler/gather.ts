@@ -1,6 +1,7 @@
 import { checkBody, type Body } from "./body.js";
 import { currentScope } from "./context.js";
-import { combineErrors, FailedNearby, isCancellation, show } from "./errors.js";
+import { checkOptions, combineErrors, FailedNearby, isCancellation, show } from "./errors.js";
+import { holdError, releaseErrors } from "./held-errors.js";
 import { Scope } from "./scope.js";
 import { delegable, rejected, type Suspension } from "./suspend.js";
 import { ScheduledTask, type Task } from "./task.js";
@@ -22,6 +23,7 @@ type ResultOf<W> =
       : never;
 
 const EXAMPLE = "gather([task, () => work()])";
+const LIMIT_EXAMPLE = "gather(bodies, { limit: 4 })";
 
 /**
  * Waits for tasks and bodies, and gives their results in the same order. The
@@ -34,16 +36,17 @@ export function gather<const W extends readonly Work<unknown>[]>(
   options?: GatherOptions,
 ): Suspension<{ -readonly [K in keyof W]: ResultOf<W[K]> }>;
 export function gather<T>(work: Iterable<Work<T>>, options?: GatherOptions): Suspension<T[]>;
-export function gather<T>(work: Iterable<Work<T>>, { limit = Infinity }: GatherOptions = {}): Suspension<T[]> {
+export function gather<T>(work: Iterable<Work<T>>, options: GatherOptions = {}): Suspension<T[]> {
   if (typeof work?.[Symbol.iterator] !== "function" || "then" in Object(work))
     return rejected(
       new TypeError(`gather() needs a list of tasks or bodies, but got ${show(work)}. Write ${EXAMPLE}.`),
     );
+  const badOptions = checkOptions("gather", options, ["limit"], LIMIT_EXAMPLE);
+  if (badOptions) return rejected(badOptions);
+  const { limit = Infinity } = options;
   if (limit !== Infinity && !(Number.isInteger(limit) && limit > 0))
     return rejected(
-      new RangeError(
-        `gather() needs a limit of 1 or more, but got ${show(limit)}. Write gather(bodies, { limit: 4 }).`,
-      ),
+      new RangeError(`gather() needs a limit of 1 or more, but got ${show(limit)}. Write ${LIMIT_EXAMPLE}.`),
     );
   const items = Array.from(work);
   for (const item of items) {
@@ -77,8 +80,12 @@ async function collect<T>(items: Work<T>[], limit: number): Promise<T[]> {
           release();
         },
         reject(error) {
-          if (isCancellation(error, task.scope.reason)) cancellation ??= error;
-          else errors.push(error);
+          if (isCancellation(error, task.scope.reason)) {
+            cancellation ??= error;
+          } else {
+            errors.push(error);
+            holdError(scope, task);
+          }
           if (!scope.reason) scope.cancel(new FailedNearby(task.label, error));
           release();
         },
@@ -104,6 +111,7 @@ async function collect<T>(items: Work<T>[], limit: number): Promise<T[]> {
   });
 
   scope.end();
+  releaseErrors(scope);
   if (errors.length > 0) throw combineErrors(errors);
   if (cancellation !== undefined) throw combineErrors([cancellation]);
   return results;

@@ -1,6 +1,7 @@
 import { checkBody, runBody, type Body } from "./body.js";
 import { currentScope, enterScope } from "./context.js";
-import { AbortError, combineErrors, FailedNearby, isCancellation, show } from "./errors.js";
+import { AbortError, checkOptions, checkSignal, combineErrors, FailedNearby, isCancellation } from "./errors.js";
+import { holdError, releaseErrors } from "./held-errors.js";
 import type { Host } from "./host.js";
 import { Scope } from "./scope.js";
 import { delegable, rejected, type Suspension } from "./suspend.js";
@@ -25,9 +26,10 @@ export interface TaskGroup {
  * nobody awaited (an `AggregateError` if there are several), and otherwise with
  * an `AbortError` if `signal` cut the body short.
  */
-export function run<T>(body: Body<T>, { host, signal }: RunOptions = {}): Suspension<T> {
-  const misuse = checkBody("run", body) ?? checkOptions(host, signal);
+export function run<T>(body: Body<T>, options: RunOptions = {}): Suspension<T> {
+  const misuse = checkBody("run", body) ?? checkRunOptions(options);
   if (misuse) return rejected(misuse);
+  const { host, signal } = options;
   const aborted = (): Error => new AbortError("run() was aborted", { cause: signal?.reason });
   if (signal?.aborted) return rejected(aborted());
 
@@ -38,7 +40,7 @@ export function run<T>(body: Body<T>, { host, signal }: RunOptions = {}): Suspen
 }
 
 /** `run` in a scope of the caller's making. */
-export function runRoot<T>(scope: Scope, body: Body<T>, unawaited = new UnawaitedFailures()): Promise<T> {
+export function runRoot<T>(scope: Scope, body: Body<T>, unawaited = new UnawaitedFailures(scope)): Promise<T> {
   scope.supervisor = unawaited;
   return supervise(scope, body, {
     afterBody: () => scope.cancel(new AbortError("run() has ended")),
@@ -61,6 +63,7 @@ export function taskGroup<T>(body: Body<T, [TaskGroup]>): Suspension<T> {
   scope.supervisor = {
     report({ label, error }) {
       errors.push(error);
+      holdError(scope, { label, error });
       scope.cancel(new FailedNearby(label, error));
     },
     // The others are already cancelled, so the group fails regardless.
@@ -100,7 +103,9 @@ async function supervise<T>(scope: Scope, body: Body<T>, policy: Policy): Promis
       const { reason } = scope;
       if (isCancellation(error, reason)) return false;
       own.push(error);
-      scope.cancel(new FailedNearby(`the body of ${scope.label}()`, error));
+      const label = `the body of ${scope.label}()`;
+      holdError(scope, { label, error });
+      scope.cancel(new FailedNearby(label, error));
       return reason === undefined;
     },
   );
@@ -111,17 +116,23 @@ async function supervise<T>(scope: Scope, body: Body<T>, policy: Policy): Promis
       resolve();
     });
   });
+  releaseErrors(scope);
   const others = policy.takeErrors();
   const errors = wasFirst ? [...own, ...others] : [...others, ...own];
   if (errors.length > 0) throw combineErrors(errors);
   return result;
 }
 
-function checkOptions(host: Host | undefined, signal: AbortSignal | undefined): Error | undefined {
-  if (signal !== undefined && typeof signal?.addEventListener !== "function")
-    return new TypeError(
-      `run() needs an AbortSignal as its signal, but got ${show(signal)}. Write run(main, { signal: controller.signal }).`,
-    );
+function checkRunOptions(options: RunOptions): Error | undefined {
+  const example = "run(main, { signal: controller.signal })";
+  return (
+    checkOptions("run", options, ["host", "signal"], example) ??
+    checkSignal("run", options.signal, example) ??
+    checkHost(options.host)
+  );
+}
+
+function checkHost(host: Host | undefined): Error | undefined {
   if (host === undefined) return undefined;
   const methods = ["now", "setTimer", "schedule", "shouldYield"] as const;
   const missing = methods.filter((name) => typeof host?.[name] !== "function");

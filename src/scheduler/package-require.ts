@@ -8,6 +8,7 @@ const COMMONJS_FOLDER = /[\\/]cjs(?=[\\/]scheduler[\\/][^\\/]+$)/;
  * CommonJS build and a bundle of either.
  */
 export function packageRequire(): NodeJS.Require {
-  const here = typeof __filename === "string" ? __filename.replace(COMMONJS_FOLDER, "") : import.meta.url;
+  // A CommonJS bundle has an empty `import.meta`. `__filename` comes second, as `node -e` makes it a global.
+  const here = (import.meta.url ?? __filename).replace(COMMONJS_FOLDER, "");
   return createRequire(createRequire(here).resolve("eslint-plugin-interlock/package.json"));
 }

@@ -1,6 +1,7 @@
 import { clearTimeout, setTimeout } from "node:timers";
 import { inspect } from "node:util";
-import type { Failure, Supervisor } from "./scope.js";
+import { holdError, releaseErrors } from "./held-errors.js";
+import type { Failure, Scope, Supervisor } from "./scope.js";
 
 const WARN_AFTER_MS = 1000;
 
@@ -10,12 +11,19 @@ const WARN_AFTER_MS = 1000;
  */
 export class UnawaitedFailures implements Supervisor {
   private readonly warnings = new Map<Failure, NodeJS.Timeout>();
+  private readonly scope: Scope;
+
+  constructor(scope: Scope) {
+    this.scope = scope;
+  }
 
   report(failure: Failure): void {
+    holdError(this.scope, failure);
     this.warnings.set(failure, setTimeout(warn, WARN_AFTER_MS, failure).unref());
   }
 
   retract(failure: Failure): void {
+    releaseErrors(this.scope, failure);
     clearTimeout(this.warnings.get(failure));
     this.warnings.delete(failure);
   }

@@ -1,6 +1,6 @@
 import { checkBody, type Body } from "../scheduler/body.js";
 import { currentScope } from "../scheduler/context.js";
-import { isCancellation, show } from "../scheduler/errors.js";
+import { checkOptions, isCancellation, show } from "../scheduler/errors.js";
 import { simulate } from "./simulate.js";
 
 export interface ExploreOptions {
@@ -18,11 +18,13 @@ export interface ExploreError extends Error {
  * `ExploreError` at the first that fails. The body must set up its own state,
  * so that `simulate(body, { seed })` replays the failure.
  */
-export async function explore(body: Body<unknown>, { runs = 100 }: ExploreOptions = {}): Promise<void> {
-  const misuse = checkBody("explore", body);
+export async function explore(body: Body<unknown>, options: ExploreOptions = {}): Promise<void> {
+  const example = "explore(body, { runs: 100 })";
+  const misuse = checkBody("explore", body) ?? checkOptions("explore", options, ["runs"], example);
   if (misuse) throw misuse;
+  const { runs = 100 } = options;
   if (!Number.isSafeInteger(runs) || runs < 1)
-    throw new RangeError(`explore() needs 1 or more runs, but got ${show(runs)}. Write explore(body, { runs: 100 }).`);
+    throw new RangeError(`explore() needs 1 or more runs, but got ${show(runs)}. Write ${example}.`);
 
   for (let seed = 1; seed <= runs; seed++) {
     try {

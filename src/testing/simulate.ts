@@ -1,12 +1,12 @@
 import { checkBody, type Body } from "../scheduler/body.js";
 import { currentScope } from "../scheduler/context.js";
-import { AbortError, combineErrors, isCancellation, show } from "../scheduler/errors.js";
+import { AbortError, checkOptions, combineErrors, isCancellation, show } from "../scheduler/errors.js";
 import { runRoot } from "../scheduler/group.js";
 import { Scope } from "../scheduler/scope.js";
 import { UnawaitedFailures } from "../scheduler/unawaited-failures.js";
 import { watchRealWork } from "./real-work.js";
 import { SimulatedHost } from "./simulated-host.js";
-import { describeStall, heldErrors } from "./stall.js";
+import { describeStall, takeHeldErrors } from "./stall.js";
 
 export interface SimulateOptions {
   /** Picks the order of ready tasks. Without one it is first in, first out. */
@@ -20,13 +20,13 @@ export interface SimulateOptions {
  * with a `RealIOError` that names the real work they wait for. Any other
  * failure is then its `cause`.
  */
-export async function simulate<T>(body: Body<T>, { seed }: SimulateOptions = {}): Promise<T> {
-  const misuse = checkBody("simulate", body);
+export async function simulate<T>(body: Body<T>, options: SimulateOptions = {}): Promise<T> {
+  const example = "simulate(body, { seed: 7 })";
+  const misuse = checkBody("simulate", body) ?? checkOptions("simulate", options, ["seed"], example);
   if (misuse) throw misuse;
+  const { seed } = options;
   if (seed !== undefined && !Number.isSafeInteger(seed))
-    throw new RangeError(
-      `simulate() needs a whole number as its seed, but got ${show(seed)}. Write simulate(body, { seed: 7 }).`,
-    );
+    throw new RangeError(`simulate() needs a whole number as its seed, but got ${show(seed)}. Write ${example}.`);
 
   let stall: Error | undefined;
   let giveUp: (stall: Error) => void;
@@ -40,7 +40,7 @@ export async function simulate<T>(body: Body<T>, { seed }: SimulateOptions = {})
   });
   const root = new Scope("simulate", currentScope(), { host });
   const realWork = watchRealWork(host);
-  const unawaited = new UnawaitedFailures();
+  const unawaited = new UnawaitedFailures(root);
   const errors: unknown[] = [];
   try {
     const value = await Promise.race([runRoot(root, body, unawaited), stuck]);
@@ -49,7 +49,7 @@ export async function simulate<T>(body: Body<T>, { seed }: SimulateOptions = {})
     if (stall === undefined) return value;
   } catch (error) {
     if (stall === undefined) throw error;
-    if (error === stall) errors.push(...heldErrors(root), ...unawaited.takeErrors());
+    if (error === stall) errors.push(...takeHeldErrors(root), ...unawaited.takeErrors());
     else if (!isCancellation(error, root.reason)) errors.push(error);
   } finally {
     realWork.stop();

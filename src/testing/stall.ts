@@ -1,4 +1,5 @@
 import { FailedNearby } from "../scheduler/errors.js";
+import { releaseErrors } from "../scheduler/held-errors.js";
 import type { Scope } from "../scheduler/scope.js";
 
 const MOST_LINES = 50;
@@ -17,10 +18,11 @@ export function describeStall(root: Scope, realWork: string[]): Error {
   );
 }
 
-/** The failures that groups are holding until tasks end which never will. */
-export function heldErrors(root: Scope): unknown[] {
+/** The failures that groups are holding until tasks end which never will. The caller now answers for them. */
+export function takeHeldErrors(root: Scope): unknown[] {
   const scopes = [root];
   for (const scope of scopes) for (const member of scope.members()) if (member.kind === "scope") scopes.push(member);
+  for (const scope of scopes) releaseErrors(scope);
   return scopes.flatMap(({ reason }) => (reason instanceof FailedNearby ? [reason.cause] : []));
 }
 

@@ -74,6 +74,10 @@ describe.concurrent("a process that offloads", () => {
     expect(await runNode(["--eval", `require("./dist/cjs/scheduler/index.js").${call}`])).toEqual(answered);
   });
 
+  it("can run from node --eval, whose __filename is no path", async () => {
+    expect(await runNode(["--eval", `require("eslint-plugin-interlock/scheduler").${call}`])).toEqual(answered);
+  });
+
   it.each(["cjs", "esm"] as const)("can be bundled to %s", async (format) => {
     const outfile = join(project, format === "cjs" ? "bundle.cjs" : "bundle.mjs");
     const contents = `import { offload } from "eslint-plugin-interlock/scheduler"; ${call}`;
