@@ -6,7 +6,7 @@ import { LockedFile } from "./locked-file.js";
 import type { Settings } from "./options.js";
 import type { Target } from "./target.js";
 import { type Frame, thread } from "./thread-state.js";
-import { type WaitLimits, abortError, throwIfCancelled } from "./wait.js";
+import { type WaitLimits, throwIfCancelled } from "./wait.js";
 
 /**
  * Readers that arrive within this time share one grant, so that a thousand need not take a thousand descriptors or
@@ -42,8 +42,8 @@ export async function acquire(
         return { path: target.path, waited: attempt.waited, holder: () => outcome.holder?.() };
       }
       holds.push(outcome);
-      // A signal can abort between the handover and this turn.
-      if (settings.signal?.aborted) throw abortError(settings.signal);
+      // A cancellation can come between the handover and this turn, or cause the handover by removing those ahead.
+      throwIfCancelled(settings.signal);
     }
     complete = true;
     return holds;
@@ -96,7 +96,8 @@ class Attempt {
       if (!entered) return busyInThread(file, target);
       const asking = shared ? this.#share(file, target) : this.#ask(file, target);
       const lease = asking instanceof Promise ? await asking : asking;
-      if (!(lease instanceof Lease)) return lease;
+      // Not `instanceof`: a lease that was joined may come from another copy of the package.
+      if ("held" in lease) return lease;
       hold = new Hold(target.key, shared, lease, () => afterwards(() => file.release(lease), leave));
       return hold;
     } finally {

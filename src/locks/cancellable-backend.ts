@@ -1,4 +1,6 @@
+import { show } from "../scheduler/errors.js";
 import type { LockBackend, LockOutcome, LockRequest } from "./backend.js";
+import { LockError } from "./errors.js";
 import { waitFor } from "./wait.js";
 
 /**
@@ -6,9 +8,10 @@ import { waitFor } from "./wait.js";
  * back end sees the task's cancellation in `request.signal` too.
  */
 export function cancellableBackend(backend: LockBackend): LockBackend {
+  const acquireSync = backend.acquireSync?.bind(backend);
   return {
     name: backend.name,
-    acquireSync: backend.acquireSync?.bind(backend),
+    acquireSync: acquireSync && ((request) => checked(acquireSync(request), backend, request)),
     acquire: (request) => acquire(backend, request),
   };
 }
@@ -31,5 +34,15 @@ async function acquire(backend: LockBackend, request: LockRequest): Promise<Lock
     outcome.then((late) => (late.held ? late.release() : undefined)).catch(() => undefined);
     throw cancellation;
   }
-  return outcome;
+  return checked(await outcome, backend, request);
+}
+
+/** A grant that cannot be released is refused before any work runs under it. */
+function checked(outcome: LockOutcome, { name }: LockBackend, { path }: LockRequest): LockOutcome {
+  if (outcome?.held === false || (outcome?.held === true && typeof outcome.release === "function")) return outcome;
+  throw new LockError(
+    "ELOCKBACKEND",
+    path,
+    `Cannot lock ${path}: the ${name} back end gave ${show(outcome)}, not { held: true, release } or { held: false }.`,
+  );
 }

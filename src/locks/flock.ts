@@ -1,4 +1,14 @@
-import { type Stats, closeSync, constants, fstatSync, mkdirSync, openSync, readFileSync, statSync } from "node:fs";
+import {
+  type Stats,
+  closeSync,
+  constants,
+  existsSync,
+  fstatSync,
+  mkdirSync,
+  openSync,
+  readFileSync,
+  statSync,
+} from "node:fs";
 import { dirname } from "node:path";
 import type { LockRequest } from "./backend.js";
 import type { Claim, DiskLock, LineFile } from "./disk-lock.js";
@@ -31,15 +41,17 @@ export class Flock implements DiskLock {
       const locked = fstatSync(fd);
       // A lock on a file that was replaced since we opened it excludes nobody.
       if (!this.#isCurrent(locked)) return undefined;
+      const lose = (): void => request.onLost(lostError(this.#path, `${this.#lockPath} was removed or replaced`));
       claim = {
         held: true,
         contested: locked.size > 0,
         check: () => {
-          if (!this.#isCurrent(locked)) {
-            request.onLost(lostError(this.#path, `${this.#lockPath} was removed or replaced`));
-          }
+          if (!this.#isCurrent(locked)) lose();
         },
         release: () => {
+          // A rival has to make a new sidecar. One that is merely gone, as when the work removes its folder, let
+          // nobody in, and replacing the data file itself is the holder's right.
+          if (this.line && !this.#isCurrent(locked) && existsSync(this.#lockPath)) lose();
           // Closing alone would leave the lock with a child that another thread has forked and not yet exec'd.
           flock.unlock(fd);
           closeSync(fd);

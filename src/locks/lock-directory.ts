@@ -40,7 +40,9 @@ export class LockDirectory implements DiskLock {
       }
       return undefined;
     } catch (error) {
-      if (codeOf(error) === "ENOTDIR") throw mixedBackendsError(this.#path, this.#directory, "flock");
+      // The file that is in the way may also be further up, as when `lockDir` names one.
+      if (codeOf(error) === "ENOTDIR" && existsSync(this.#directory))
+        throw mixedBackendsError(this.#path, this.#directory, "flock");
       throw createError(this.#path, error);
     }
   }

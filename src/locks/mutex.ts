@@ -1,3 +1,4 @@
+import { checkOptions, checkSignal } from "../scheduler/errors.js";
 import { checkWork } from "./options.js";
 import { Queue } from "./queue.js";
 import { throwIfCancelled } from "./wait.js";
@@ -7,11 +8,18 @@ export class Mutex {
   readonly #queue = new Queue();
 
   /** Rejects with an `AbortError`, without running `work`, if `signal` or the task is cancelled before its turn. */
-  async run<T>(work: () => T | PromiseLike<T>, { signal }: { signal?: AbortSignal } = {}): Promise<T> {
+  async run<T>(work: () => T | PromiseLike<T>, options: { signal?: AbortSignal } = {}): Promise<T> {
     checkWork(work, "mutex.run(async () => { ... })");
+    const example = "mutex.run(work, { signal: controller.signal })";
+    const misuse =
+      checkOptions("mutex.run", options, ["signal"], example) ?? checkSignal("mutex.run", options.signal, example);
+    if (misuse) throw misuse;
+    const { signal } = options;
     throwIfCancelled(signal);
     await (this.#queue.tryEnter(false) || this.#queue.wait(false, "a Mutex", { timeout: Infinity, signal }));
     try {
+      // The cancellation may have come between the handover and this turn.
+      throwIfCancelled(signal);
       return await work();
     } finally {
       this.#queue.leave();

@@ -1,4 +1,5 @@
 import type { PathLike } from "node:fs";
+import { types } from "node:util";
 import { show } from "../scheduler/errors.js";
 import type { LockBackend } from "./backend.js";
 
@@ -84,6 +85,12 @@ export function settingsOf(options: LockOptions | undefined): Settings {
 
 export function checkWork(work: unknown, example: string): void {
   if (typeof work !== "function") throw new TypeError(`Expected a function but got ${show(work)}. Write ${example}.`);
+  if (types.isGeneratorFunction(work)) {
+    throw new TypeError(
+      `A generator function would run only after the lock is released. Write ${example}, or for a task's body pass ` +
+        "() => createTask(body).",
+    );
+  }
 }
 
 function isOption(name: string): name is keyof LockOptions {

@@ -29,8 +29,9 @@ interface ThreadState {
   backendsSeen: number;
 }
 
-// Copies of this package share the state and call each other's queues, leases and holds, so those have no `#private`
-// members. Raise the version when their shape changes: copies that differ still exclude each other on disk.
+// Copies of this package share the state and call each other's queues, leases and holds, so those use no `#private`
+// members and no `instanceof`. Raise the version when their shape changes: copies that differ still exclude each other
+// on disk.
 const STATE = Symbol.for("eslint-plugin-interlock.locks.v1");
 const globals: typeof globalThis & { [STATE]?: ThreadState } = globalThis;
 

@@ -107,6 +107,25 @@ test("a waiter locks the file that now has the name, and the holder of the old o
   expect(await tryLockFile(file)).toBeNull();
 });
 
+test("a holder that never looks at its signal still learns that a rival got in", async () => {
+  const [file, rival] = [scratchFile(), await startProcess()];
+  const work = async () => {
+    rmSync(`${file}.lok`);
+    await rival.call("lock", file);
+  };
+  await expect(withFileLock(file, work)).rejects.toMatchObject({ code: "ELOCKOWNER" });
+});
+
+test("the work may remove the sidecar if no rival follows, and may replace a file that it flocks", async () => {
+  const file = scratchFile();
+  await expect(withFileLock(file, () => rmSync(`${file}.lok`))).resolves.toBeUndefined();
+  const replace = () => {
+    rmSync(file);
+    writeFileSync(file, "new");
+  };
+  await expect(withFileLock(file, replace, { target: "file" })).resolves.toBeUndefined();
+});
+
 test("a symlink in the sidecar's place is not followed", async () => {
   const [file, victim] = [scratchFile(), scratchFile()];
   symlinkSync(victim, `${file}.lok`);

@@ -60,10 +60,23 @@ test("Jest runs it, in several contexts and with fake timers", async () => {
   const simulated = `${REQUIRE}\n${COUNT}
     const { explore } = require("eslint-plugin-interlock/testing");
     test("explores", () => explore(async () => expect(await count("c")).toBe("3"), { runs: 3 }));`;
-  const { root, node } = project({ "a.test.js": spec("a"), "b.test.js": spec("b"), "c.test.js": simulated });
+  const detected = `const { detectBlocking } = require("eslint-plugin-interlock/detect");
+    test("detects", () => {
+      const [fs, calls] = [require("fs"), []];
+      const stop = detectBlocking({ onBlock: (report) => calls.push(report.call) });
+      fs.statSync(".");
+      stop();
+      expect(calls).toEqual(["fs.statSync"]);
+    });`;
+  const { root, node } = project({
+    "a.test.js": spec("a"),
+    "b.test.js": spec("b"),
+    "c.test.js": simulated,
+    "d.test.js": detected,
+  });
   const flags = ["--runInBand", "--json", "--testTimeout=60000", `--cacheDirectory=${root}/.cache`];
   const { stdout } = await node(resolve("node_modules/jest/bin/jest.js"), ...flags);
-  expect(JSON.parse(stdout)).toMatchObject({ numPassedTests: 7, numTotalTests: 7 });
+  expect(JSON.parse(stdout)).toMatchObject({ numPassedTests: 8, numTotalTests: 8 });
 });
 
 test.for(["cjs", "esm"] as const)("esbuild bundles it to %s, from import and from require", async (format) => {

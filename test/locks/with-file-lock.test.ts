@@ -15,7 +15,8 @@ import {
   withFileLock,
   withFileLockSync,
 } from "../../src/locks/index.js";
-import { timeout } from "../../src/scheduler/index.js";
+import { createTask, timeout } from "../../src/scheduler/index.js";
+import { simulate } from "../../src/testing/index.js";
 import { eventually, scratchFile, startProcess } from "./actors.js";
 
 function gate() {
@@ -26,6 +27,22 @@ function gate() {
 describe.for(["flock", "lockfile"] as const)("%s", (backend) => {
   const options = { backend };
   const shared = { backend, shared: true };
+
+  test("a cancelled reader does not run just because the writer ahead of it was cancelled too", async () => {
+    const file = scratchFile();
+    const reader = await lockFile(file, shared);
+    const waiters = () =>
+      Promise.allSettled([withFileLock(file, () => 0, options), withFileLock(file, () => 0, shared)]);
+    expect(await timeout(5, waiters)).toMatchObject(Array(2).fill({ reason: { name: "AbortError" } }));
+    await reader.release();
+    expect(await withFileLock(file, () => "free", { backend, timeout: 0 })).toBe("free");
+  });
+
+  test("a lockDir that is a file is not taken for the other back end's lock", async () => {
+    const lockDir = scratchFile();
+    writeFileSync(lockDir, "");
+    await expect(lockFile(scratchFile(), { backend, lockDir })).rejects.toMatchObject({ code: "ELOCKCREATE" });
+  });
 
   test("a nested call re-enters, and parallel nested calls exclude each other", async () => {
     const file = scratchFile();
@@ -197,6 +214,15 @@ test("two copies of the package share their queues and re-enter each other", asy
   expect(await withFileLock(file, () => built.withFileLock(file, () => "nested", { timeout: 0 }))).toBe("nested");
 });
 
+test("readers from two copies of the package share a grant, and leave the lock free", async () => {
+  const built = await import("eslint-plugin-interlock/locks");
+  const file = scratchFile();
+  // On a virtual clock, the two are sure to arrive together.
+  const read = () => [withFileLock, built.withFileLock].map((lock) => lock(file, () => "read", { shared: true }));
+  expect(await simulate(() => Promise.all(read()))).toEqual(["read", "read"]);
+  expect(await withFileLock(file, () => "free", { timeout: 0 })).toBe("free");
+});
+
 describe("a back end of the user's", () => {
   test("has a grant released that comes after its caller has left", async () => {
     const [controller, requests] = [new AbortController(), [] as LockRequest[]];
@@ -269,6 +295,28 @@ describe("misuse", () => {
 
   test.for([undefined, null, 3, "", "a\0b", Buffer.from([0xff])])("the path %j is refused", async (path) => {
     await expect(lockFile(path as never)).rejects.toThrow("Expected a file's path");
+  });
+
+  test("a generator function is refused, and works as a task", async () => {
+    const file = scratchFile();
+    function* body() {
+      return yield withFileLock(file, () => "nested", { timeout: 0 });
+    }
+    await expect(withFileLock(file, body)).rejects.toThrow("() => createTask(body)");
+    await expect(new Mutex().run(body)).rejects.toThrow("generator function");
+    expect(() => withFileLockSync(file, body)).toThrow("generator function");
+    expect(await withFileLock(file, () => createTask(body))).toBe("nested");
+  });
+
+  test.for([undefined, true, { held: true }])("a back end that gives %j lets no work run", async (outcome) => {
+    const backend = { name: "odd", acquire: () => outcome as never, acquireSync: () => outcome as never };
+    const work = () => expect.unreachable();
+    await expect(withFileLock(scratchFile(), work, { backend })).rejects.toThrow("the odd back end gave");
+    expect(() => withFileLockSync(scratchFile(), work, { backend })).toThrow("the odd back end gave");
+  });
+
+  test.for([{ signal: new AbortController() }, { timeout: 5 }, null])("a Mutex refuses %j", async (options) => {
+    await expect(new Mutex().run(() => 0, options as never)).rejects.toThrow("Write mutex.run(work, { signal");
   });
 
   test("work must be a function, and synchronous for the synchronous form", async () => {
