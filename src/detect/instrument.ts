@@ -24,21 +24,29 @@ export interface Listener {
 
 type CoreFunction = (...args: unknown[]) => unknown;
 
-const listeners = new Set<Listener>();
-let restorers: (() => void)[] = [];
-/** Set during a wrapped call and its report, whose own blocking calls are not reported again. */
-let busy = false;
+interface ThreadState {
+  readonly listeners: Set<Listener>;
+  restorers: (() => void)[];
+  /** Set during a wrapped call and its report, whose own blocking calls are not reported again. */
+  busy: boolean;
+}
+
+// Copies of this package share one set of wrappers. Two sets could not be undone in either order.
+const STATE = Symbol.for("eslint-plugin-interlock.detect.v1");
+const globals: typeof globalThis & { [STATE]?: ThreadState } = globalThis;
+const state = (globals[STATE] ??= { listeners: new Set(), restorers: [], busy: false });
+const { listeners } = state;
 
 /** Wraps the core functions for as long as anybody listens. Returns a function that stops listening. */
 export function listen(listener: Listener): () => void {
   if (listeners.size === 0) {
-    restorers = findCoreCalls().map(wrap);
+    state.restorers = findCoreCalls().map(wrap);
     syncBuiltinESMExports();
   }
   listeners.add(listener);
   return () => {
     if (!listeners.delete(listener) || listeners.size > 0) return;
-    for (const restore of restorers.splice(0)) restore();
+    for (const restore of state.restorers.splice(0)) restore();
     syncBuiltinESMExports();
   };
 }
@@ -52,8 +60,8 @@ function wrap({ holder, key, row }: CoreCall): () => void {
   const call = apiLabel(row);
 
   function observe<T>(trap: (...args: never[]) => unknown, args: unknown[], invoke: () => T): T {
-    if (busy || !blocksWith(row, args)) return invoke();
-    busy = true;
+    if (state.busy || !blocksWith(row, args)) return invoke();
+    state.busy = true;
     const start = performance.now();
     try {
       return invoke();
@@ -65,7 +73,7 @@ function wrap({ holder, key, row }: CoreCall): () => void {
         if (stack !== undefined)
           for (const listener of interested) listener.onBlock({ call, cost: row.cost, durationMs, stack });
       } finally {
-        busy = false;
+        state.busy = false;
       }
     }
   }

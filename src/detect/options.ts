@@ -13,7 +13,10 @@ export interface DetectOptions {
 }
 
 /** Throws if an option is wrong. */
-export function listenerFor({ onBlock = print, allow = [], minMs = 0 }: DetectOptions): Listener {
+export function listenerFor(options: DetectOptions): Listener {
+  const { onBlock = print, allow = [], minMs = 0, ...unknown } = options ?? {};
+  if (typeof options !== "object" || options === null || Object.keys(unknown).length > 0)
+    throw new TypeError(`detectBlocking() takes { onBlock, allow, minMs }, but got ${inspect(options, { depth: 0 })}.`);
   if (typeof onBlock !== "function")
     throw new TypeError(`onBlock must be a function, but is ${inspect(onBlock)}. Write { onBlock: (report) => ... }.`);
   if (typeof minMs !== "number" || !(minMs >= 0))

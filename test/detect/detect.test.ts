@@ -136,3 +136,7 @@ it("finds every core call of the catalogue, apart from those of later versions o
   const core = blockingCalls.filter(({ module }) => module === "globalThis" || isBuiltin(module)).map(apiLabel);
   expect(core.filter((name) => !found.has(name) && !/glob(?!al)|lchmod|argon2|zstd/.test(name))).toEqual([]);
 });
+
+it.each([[() => undefined], [{ onblock: () => undefined }], [null]])("refuses %s, which it would ignore", (options) => {
+  expect(() => detectBlocking(options as never)).toThrow("takes { onBlock, allow, minMs }");
+});
