@@ -74,6 +74,8 @@ export const ITERATING_METHODS = set(
 export const PROMISE_METHODS = set("then catch finally");
 /** Take a path that starts with `/` or `*`, and then handlers. */
 export const ROUTE_METHODS = set("get post put patch delete del head options all ws");
+/** Modules whose route methods take handlers whatever the path looks like. */
+export const ROUTER_MODULES = set("express fastify hono koa-router @koa/router restify polka");
 /** Take handlers in any position. */
 export const MIDDLEWARE_METHODS = set(
   "use setErrorHandler setNotFoundHandler setRequestHandler setNotificationHandler onError onRequest subscribe",

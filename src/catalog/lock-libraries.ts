@@ -5,8 +5,8 @@ export interface LockCall extends ApiName {
   readonly form: "around" | "acquire" | "release";
   /** Locks of different families never exclude each other, even on one key. */
   readonly family: string;
-  /** What tells one lock from another: the first argument, the object called, or both. */
-  readonly key: "argument" | "object" | "object-and-argument";
+  /** What tells one lock from another: the first argument, the object called, both, or the call itself. */
+  readonly key: "argument" | "object" | "object-and-argument" | "call";
   readonly acrossProcesses: boolean;
   /** Its holder can take it again. */
   readonly reentrant?: boolean;
@@ -40,6 +40,7 @@ export const lockCalls: readonly LockCall[] = [
   ...rows("async-mutex", "Semaphore().acquire", { ...LIMITED, form: "acquire" }),
   ...rows("async-lock", "().acquire", { ...MUTEX, form: "around", key: "object-and-argument" }),
   ...rows("p-limit", "()", { ...LIMITED, form: "around" }),
+  ...rows("p-limit", "limitFunction", { ...LIMITED, form: "around", key: "call" }),
   ...rows("p-queue", "().add ().addAll", { ...LIMITED, form: "around" }),
 ];
 

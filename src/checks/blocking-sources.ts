@@ -140,11 +140,14 @@ function isSpin(module: Module, loop: Region, exits: readonly Extent[]): boolean
   if (clocks.length === 0 || fn.awaits.some(({ tick }) => within(tick, loop))) return false;
   if (!calls.every((call) => clocks.includes(call) || isArithmetic(call))) return false;
   const hasClock = (extent: Extent): boolean => clocks.some(({ site }) => within(site.to, extent));
-  return exits.some(
-    (exit) =>
-      hasClock(exit) ||
-      summary.mentionAt.slice(exit.from, exit.to + 1).some((id) => summary.variables[id]?.assignments.some(hasClock)),
-  );
+  return exits.some((exit) => {
+    const tested = summary.mentionAt
+      .slice(exit.from, exit.to + 1)
+      .flatMap((id) => summary.variables[id]?.assignments ?? []);
+    const changes = tested.filter(({ to }) => within(to, loop));
+    // `while (due < Date.now()) due += step` catches up with the clock, and does not wait for it.
+    return changes.every(hasClock) && (hasClock(exit) || changes.length > 0);
+  });
 }
 
 function readsClock(call: Call, depth = 0): boolean {

@@ -90,7 +90,12 @@ function taintOf(step: Step, depth = 0): Taint | undefined {
   return memo(taints, step, () => {
     const { call, anchor } = step;
     const helper = descend(step).find((below) => below.anchor !== anchor);
-    if (!helper) return new Taint(call.fn, [call, anchor], new Set(), anchor.site.to);
+    // `read(fd, buffer)` leaves the data in its argument.
+    const buffers = step.access.operation.byDescriptor
+      ? step.access.args.filter((arg) => arg !== step.access.path).slice(0, 1)
+      : [];
+    const filled = buffers.flatMap((arg) => (arg.kind === "variable" && slotAt(call.fn.module, arg.tick)) || []);
+    if (!helper) return new Taint(call.fn, [call, anchor], new Set(filled), anchor.site.to);
     const inner = depth < DEEPEST_READ ? taintOf(helper, depth + 1) : undefined;
     if (!inner) return undefined;
     return new Taint(call.fn, inner.handsBack() ? [call, anchor] : [], inner.lasting(), anchor.site.to);

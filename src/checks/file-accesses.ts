@@ -58,7 +58,8 @@ export function isWrite({ effect }: Access): boolean {
  * `open` already counted as the write, the append or the create.
  */
 export function fileOf(access: Access, term: Term): Term | undefined {
-  if (term.kind === "absent") return undefined;
+  const isStandardStream = term.kind === "text" ? /^\d$/.test(term.text) : /process\.std(in|out|err)\b/.test(term.key);
+  if (term.kind === "absent" || isStandardStream) return undefined;
   if (term.kind !== "descriptor") return term.kind === "text" ? concat([term]) : term;
   return access.effect === "read" || term.flags.startsWith("r") ? fileOf(access, term.parts[0]!) : undefined;
 }

@@ -183,7 +183,10 @@ export class FileUses {
     const restarts = isEntry ? memo(this.overlaps, entry, () => overlapAt(entry)) : undefined;
     const settle = (locks: readonly Lock[]): Lock[] =>
       locks
-        .filter(({ key }) => !(restarts && isShortLived(key)))
+        .filter(
+          ({ key, owner }) =>
+            !(restarts && isShortLived(key)) && !(restarts?.kind === "handler" && owner && isShortLived(owner)),
+        )
         .map((lock) => ({ ...lock, key: frames.settle(lock.key) }));
     const file = frames.settle(top.file);
     const { meeting } = mark;

@@ -20,11 +20,12 @@ import {
   regionsAround,
 } from "../graph/model.js";
 import { definitionOf, isTrue, propertyOf, spell } from "../graph/syntax.js";
+import { calledParameter } from "../graph/wrappers.js";
 import { type Expr, within } from "../summary/summary.js";
 import { accessOf, termOf } from "./file-accesses.js";
 import { promiseTailAt, slotHolds, slotLock } from "./home-made-locks.js";
 import type { Hold, Lock } from "./lock.js";
-import { apply, field, hasTrait, type Term } from "./term.js";
+import { apply, field, hasTrait, made, SELF, type Term } from "./term.js";
 import type { Terms } from "./terms.js";
 
 /** A team's own lock wrapper. It takes a callback, or else holds the lock until its result is called or released. */
@@ -136,18 +137,36 @@ export class HeldLocks {
     const { args, callee } = call.site;
     const object = (): Term => this.terms.of(module, row.name === "()" ? callee : (receiverOf(call) ?? callee));
     const argument = (): Term => this.terms.of(module, args[0] ?? { kind: "unknown" });
-    const key = row.key === "argument" ? argument() : object();
+    const own = (): Term =>
+      made(
+        call,
+        args.slice(1).map((arg) => this.terms.of(module, arg)),
+        false,
+      );
+    const key = row.key === "argument" ? argument() : row.key === "call" ? own() : object();
     if (row.needsConcurrencyOne && !admitsOne(key)) return undefined;
     const { family, acrossProcesses, reentrant, neverWaits } = row;
     const shared = args.some((arg) => isTrue(propertyOf(module.summary, arg, "shared")));
+    const isField =
+      key.kind === "made" &&
+      key.call.fn.summary.members !== undefined &&
+      spell(module.summary, callee).startsWith("this.");
+    const owner = isField ? SELF : undefined;
     const fullKey =
       row.key === "object-and-argument" ? apply("keyed", spell(module.summary, callee), [key, argument()]) : key;
-    return { kind: "library", family, key: fullKey, acrossProcesses, reentrant, neverWaits, shared, call };
+    return { kind: "library", family, key: fullKey, acrossProcesses, reentrant, neverWaits, shared, call, owner };
   }
 
   private guessed(call: Call): Lock | undefined {
     const name = spell(call.fn.module.summary, call.site.callee);
     const method = methodName(call) ?? "";
+    // A project function that does nothing but call its argument is no lock, whatever its name.
+    if (
+      call.targets.some(
+        ({ callee }) => callee.awaits.length + callsWithin(callee).length <= 2 && callee.calls.every(calledParameter),
+      )
+    )
+      return undefined;
     if (
       rowOf(call) ||
       method in Promise.prototype ||
@@ -163,7 +182,11 @@ export class HeldLocks {
   private acquiredBy(call: Call, depth: number): Pick<Hold, "lock" | "unproven">[] {
     if (call.edges.some(({ kind }) => kind === "callback") && rowOf(call)?.form !== "acquire") return [];
     const known = rowOf(call)?.form === "around" ? undefined : this.takenBy(call);
-    if (known) return [{ lock: known }];
+    const isDropped =
+      call.site.use === "discarded" &&
+      call.edges.length === 0 &&
+      call.apis.some(({ callee }) => !callee.name.endsWith("Sync"));
+    if (known) return isDropped && known.kind === "library" ? [] : [{ lock: known }];
     const marker = this.markerOf(call);
     if (marker) return handlesFailure(call) ? [{ lock: marker, unproven: true }] : [];
     const leaked = (depth < DEEPEST_HELPER ? call.edges : []).flatMap((edge) =>
@@ -238,7 +261,8 @@ export class HeldLocks {
   /** A lock of `edge.to` as the caller sees it. */
   lifted(lock: Lock, edge: Edge): Lock {
     const key = this.terms.frames.lift(lock.key, edge);
-    return key === lock.key ? lock : { ...lock, key };
+    const owner = lock.owner && this.terms.frames.lift(lock.owner, edge);
+    return key === lock.key && owner === lock.owner ? lock : { ...lock, key, owner };
   }
 }
 

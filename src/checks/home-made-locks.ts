@@ -14,14 +14,21 @@ import {
 import { definitionOf, isTrue, spell } from "../graph/syntax.js";
 import { type Expr, type Summary, within } from "../summary/summary.js";
 import type { Hold, Lock } from "./lock.js";
-import { apply } from "./term.js";
+import { apply, SELF } from "./term.js";
 
 /** A lock whose state is a variable or field. */
 export function slotLock(kind: Lock["kind"], call: Call, slot: string): Lock {
   const { module } = call.fn;
   const label = slot.replace(/^\$(\d+)/, (_, id: string) => module.summary.variables[Number(id)]?.name ?? "");
   const key = apply(`slot${module.index}:${slot}`, label.replace("[]", ""), [], "fixed");
-  return { kind, family: "slot", key, acrossProcesses: false, call };
+  return {
+    kind,
+    family: "slot",
+    key,
+    acrossProcesses: false,
+    call,
+    owner: slot.startsWith("this.") ? SELF : undefined,
+  };
 }
 
 /** The lock of `tail = tail.then(work)`, however many variables the tail goes through, when `call` is that `then`. */
@@ -110,7 +117,7 @@ export function slotHolds(fn: Fn): Hold[] {
       if (slot === undefined || !set || !writes.some(({ empties }) => empties)) continue;
       // A slot that is given data is a cache.
       const value = set.value && definitionOf(summary, set.value);
-      const isFlag = isTrue(value) || (value?.kind === "result" && spell(summary, value) === "Promise()");
+      const isFlag = isTrue(value) || (value?.kind === "result" && spell(summary, value) === "new Promise()");
       if (!isFlag && region.kind !== "loop") continue;
       holds.push({ lock: slotLock("home-made", call, slot), from: set.tick, to: Infinity, leaks });
     }

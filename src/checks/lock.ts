@@ -12,6 +12,8 @@ export interface Lock {
   /** Locks exclude each other when family and key are equal. */
   readonly family: string;
   readonly key: Term;
+  /** The object that it is a field of. */
+  readonly owner?: Term;
   readonly acrossProcesses: boolean;
   readonly shared?: boolean;
   readonly reentrant?: boolean;

@@ -22,9 +22,14 @@ export function describeRace(finding: RaceFinding, wording: Wording): Record<str
       const suspends = first.suspends || write.suspends || finding.meeting.fn.summary.async;
       const remedy =
         finding.kind === "create-race"
-          ? 'Write with the flag "wx" and handle `EEXIST`.'
-          : `Wrap both in \`${suspends ? "withFileLock" : "withFileLockSync"}\`.`;
-      const overlap = wording.overlap(suspends ? use.overlap : undefined);
+          ? `${use.access.operation.name.includes("copyFile") ? "Copy with `COPYFILE_EXCL`" : 'Write with the flag "wx"'} and handle \`EEXIST\`.`
+          : use.spanning.some(({ shared }) => shared)
+            ? "The lock that is held is shared: take it exclusively."
+            : `Wrap both in \`${suspends ? "withFileLock" : "withFileLockSync"}\`.`;
+      const local = use.spanning.find(({ shared }) => !shared);
+      const overlap = local
+        ? `${lockName(local)} does not keep other processes out`
+        : wording.overlap(suspends ? use.overlap : undefined);
       return { file, first: `${callName(first.anchor)} ${wording.where(first.anchor)}`, overlap, remedy };
     }
     case "mismatched-lock": {

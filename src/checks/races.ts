@@ -148,6 +148,8 @@ export class Races {
     for (const other of this.rivalsOf(use)) {
       const lock = this.counted(other, other.locks).find((held) => this.guards(held, other));
       if (!lock || (other === use && !lock.shared)) continue;
+      // Of two locks, the one that spans a read and its write is the file's own.
+      if (use.meeting && use.spanning.length > 0 && !other.meeting) continue;
       const interleaves =
         use.overlap !== undefined && !(use.access.operation.sync && other.access.operation.sync && !other.meeting);
       if (!interleaves && !lock.acrossProcesses) continue;
@@ -199,12 +201,7 @@ export class Races {
       return;
     const willBeLocked = (other: FileUse): boolean => this.reported.has(other.meeting);
     const mine = this.exclusive(use, use.locks);
-    const alone =
-      mine.length > 0 ||
-      willBeLocked(use) ||
-      access.operation.sync ||
-      hasTrait(file, "opaque") ||
-      access.operation.source !== undefined;
+    const alone = mine.length > 0 || willBeLocked(use) || access.operation.sync || hasTrait(file, "opaque");
     if (!alone && use.overlap)
       return this.report({ kind: "overlapping-write", call: access.call, use, reader: undefined });
     const reader = this.rivalsOf(use).find((other) => {

@@ -69,7 +69,7 @@ export class Taint {
       case "variable":
         return this.holdsAt(expr.tick);
       case "member":
-        return this.holdsAt(expr.tick) || this.carries(expr.object);
+        return this.reaches({ from: expr.tick, to: expr.tick }) || this.carries(expr.object);
       case "item":
         return this.carries(expr.object);
       case "cast":
@@ -154,7 +154,8 @@ function movesIn(module: Module): Map<Fn, Move[]> {
   const moves: Move[] = [];
   const passedTo = new Map<number, Call>();
   for (const call of calls) {
-    for (const arg of call.site.args) if (arg.kind === "function") passedTo.set(arg.id, call);
+    const given = call.site.args.flatMap((arg) => (arg.kind === "shape" ? summary.shapes[arg.id]!.items : [arg]));
+    for (const arg of given) if (arg.kind === "function") passedTo.set(arg.id, call);
     const receiver =
       call.apis.every(({ callee }) => callee.name.includes("()")) && MUTATING_METHOD.test(methodName(call) ?? "")
         ? receiverOf(call)

@@ -26,7 +26,8 @@ type Form =
   | { readonly kind: "record"; readonly names: readonly string[] }
   | { readonly kind: "field"; readonly name: string }
   | { readonly kind: "concat" }
-  | { readonly kind: "either" }
+  /** A `fallback` has two parts, of which the second counts only if the first turns out to be absent. */
+  | { readonly kind: "either"; readonly fallback?: boolean }
   /** A function of `parts` that is not worked out. `label` is how messages show it. */
   | { readonly kind: "apply"; readonly name: string; readonly label: string; readonly trait?: Trait }
   /** An open file: `parts[0]` is its path. */
@@ -40,6 +41,7 @@ export type Trait = "unique" | "per-process" | "chosen" | "item" | "fixed" | "op
 
 /** Keeps the growth of terms along calls bounded. */
 const LARGEST = 60;
+const CHOICE = "choice";
 
 function build(form: Form, head: string, parts: readonly Term[] = []): Term {
   const key = parts.length > 0 ? `${head}(${parts.map((part) => part.key).join()})` : head;
@@ -104,6 +106,20 @@ export function either(options: readonly Term[]): Term {
   return distinct.length > 1 ? build({ kind: "either" }, "either", distinct) : (distinct[0] ?? ABSENT);
 }
 
+/** A parameter with a default. */
+export function orElse(given: Term, fallback: Term): Term {
+  if (given.kind === "text" || given.kind === "concat") return given;
+  if (given.kind === "apply" && given.name === "*") return fallback;
+  return given.open ? build({ kind: "either", fallback: true }, "else", [given, fallback]) : either([given, fallback]);
+}
+
+/** `options`, among which `selectors` decide. Two such terms are one value only if their selectors are equal too. */
+export function choice(options: Term, selectors: readonly Term[], label: string): Term {
+  const deciding = selectors.filter(({ key }) => !contains(options, (part) => part.key === key));
+  const isUndecided = deciding.length > 0 && contains(options, (part) => part.kind === "either" && !part.fallback);
+  return isUndecided ? apply(CHOICE, label, [options, ...deciding]) : options;
+}
+
 /** Joins strings, and spells the result the way `path.normalize` would, so that two spellings of a path are equal. */
 export function concat(pieces: readonly Term[]): Term {
   const merged: Term[] = [];
@@ -145,7 +161,7 @@ function withParts(term: Term, parts: readonly Term[]): Term {
     case "concat":
       return concat(parts);
     case "either":
-      return either(parts);
+      return term.fallback ? orElse(first, parts[1]!) : either(parts);
     case "apply":
       return apply(term.name, term.label, parts, term.trait);
     case "descriptor":
@@ -191,6 +207,7 @@ export function isCallersChoice(term: Term): boolean {
 /** The term as a path, with `hole` giving the text for each part that is not known. */
 export function render(term: Term, hole: (part: Term) => string): string {
   if (term.kind === "text") return term.text;
+  if (term.kind === "apply" && term.name === CHOICE) return render(term.parts[0]!, hole);
   if (term.kind === "concat") return term.parts.map((part) => render(part, hole)).join("");
   const named =
     term.kind === "either" ? term.parts.findLast((part) => part.kind === "text" || part.kind === "concat") : undefined;

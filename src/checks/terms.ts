@@ -3,7 +3,7 @@ import { apiLabel } from "../catalog/api-name.js";
 import { UNIQUE_LIKE_NAME } from "../catalog/path-functions.js";
 import type { Graph } from "../graph/graph.js";
 import { type Call, type Edge, type Fn, functionAt, methodName, type Module, receiverOf } from "../graph/model.js";
-import { definitionOf, spell } from "../graph/syntax.js";
+import { definitionOf, parameterPathOf, spell } from "../graph/syntax.js";
 import type { ObjectValue } from "../graph/values.js";
 import { relativePath } from "../project/root.js";
 import { type Expr, type MemberExpr, memberOf, within } from "../summary/summary.js";
@@ -96,8 +96,11 @@ export class Terms {
         return t.apply(`function${module.index}.${expr.id}`, spell(module.summary, expr), [], "fixed");
       case "result":
         return this.result(module.calls[expr.site]!);
-      case "either":
-        return t.either(all(expr.options));
+      case "either": {
+        const [given = t.ABSENT, ...rest] = all(expr.options);
+        const hasDefault = !expr.conditional && parameterPathOf(module.summary, expr.options[0]!) !== undefined;
+        return hasDefault ? t.orElse(given, t.either(rest)) : t.either([given, ...rest]);
+      }
       case "concat":
         return t.concat(all(expr.parts));
       case "operation":
@@ -207,7 +210,8 @@ export class Terms {
       () => t.ABSENT,
       () => object,
     );
-    return term === t.ABSENT ? plain : term;
+    if (term === t.ABSENT) return plain;
+    return objects.length > 1 && definitions.length > 1 ? t.choice(term, [object], spelled) : term;
   }
 
   /** The values that are put in a property of any of `objects`, with `SELF` for the object. */
@@ -256,7 +260,10 @@ export class Terms {
     const edges = call.edges.filter(({ kind }) => kind === "call");
     if (site.kind === "new" || edges.some(({ to }) => isFactory(to))) return t.made(call, args(), true);
     if (edges.length > 0 && edges.length <= MOST_DEFINITIONS) {
-      return t.either(edges.map((edge) => this.frames.lift(this.returned(edge.to), edge)));
+      const options = t.either(edges.map((edge) => this.frames.lift(this.returned(edge.to), edge)));
+      const object = edges.length > 1 ? receiverOf(call) : undefined;
+      const branches = edges.length > 1 || edges.some(({ to }) => to.regions.some(({ kind }) => kind === "branch"));
+      return branches ? t.choice(options, object ? [this.of(module, object), ...args()] : args(), label) : options;
     }
     const name = methodName(call) ?? "";
     const receiver = receiverOf(call);

@@ -1,5 +1,6 @@
 import { memo } from "../graph/maps.js";
-import type { Call, Edge, Fn } from "../graph/model.js";
+import { type Call, callsWithin, type Edge, type Fn } from "../graph/model.js";
+import { calledParameter } from "../graph/wrappers.js";
 import { isDispatch } from "./frames.js";
 import { callersOf } from "./entry-points.js";
 import { type Access, fileOf, termOf } from "./file-accesses.js";
@@ -23,6 +24,8 @@ export interface Step<Mark = unknown> {
   readonly locks: readonly Lock[];
   /** Other code can run between this call's start and the end of the access. */
   readonly suspends: boolean;
+  /** It runs from a timer, and so outlives any lock under which the timer was set. */
+  readonly detached: boolean;
   /** It came through a call with so many targets that this one is probably not among those that run. */
   readonly doubtful: boolean;
   mark: Mark;
@@ -99,11 +102,9 @@ export class Trails {
     const file = fileOf(access, term);
     if (!file) return undefined;
     const { held } = this;
-    // A timer outlives the lock under which it was set.
-    const detached =
-      edge?.kind === "callback" && call.apis.some(({ callee }) => /^set(Timeout|Immediate)$/.test(callee.name));
+    const detached = edge !== undefined && (below?.detached === true || setsTimer(edge));
     const own = edge ? held.around(edge) : access.effect === "update" ? [held.takenBy(call) ?? []].flat() : [];
-    const taken = detached ? [] : [...held.at(call), ...own];
+    const taken = [...held.at(call), ...own].filter(({ kind }) => !detached || kind === "flag");
     const inner = edge && below ? below.locks.map((lock) => held.lifted(lock, edge)) : [];
     const locks = joined(inner, taken);
     const doubtful = edge !== undefined && (below?.doubtful === true || isDispatch(edge));
@@ -120,6 +121,7 @@ export class Trails {
       taken,
       locks,
       suspends,
+      detached,
       doubtful,
       mark: undefined,
     };
@@ -140,6 +142,12 @@ function recurs(step: Step, call: Call): boolean {
   for (let depth = 0; below && depth < LONGEST_CYCLE; depth++, below = below.below)
     if (below.call === call) return true;
   return false;
+}
+
+/** A timer that a promise or a callback waits for is part of the work. */
+function setsTimer({ kind, call, to }: Edge): boolean {
+  const isTimer = kind === "callback" && call.apis.some(({ callee }) => /^set(Timeout|Immediate)$/.test(callee.name));
+  return isTimer && call.fn.summary.parameters.length === 0 && !callsWithin(to).some(calledParameter);
 }
 
 function isWrittenIn({ summary }: Fn, { site }: Call): boolean {

@@ -84,15 +84,18 @@ export function fileName({ file, top }: FileUse): string {
 }
 
 export function lockName({ call, kind, key }: Lock): string {
-  return kind === "home-made" ? `\`${describeTerm(key)}\`` : callName(call);
+  return kind === "home-made"
+    ? `\`${describeTerm(key)}\``
+    : callName(call) + (key.kind === "apply" && key.name === "keyed" ? ` on \`${describeTerm(key.parts[1]!)}\`` : "");
 }
 
 /** What to do about a blocking source, as a sentence. `elsewhere` is true when the reader is not looking at it. */
-export function remedy({ kind, row }: BlockingSource, elsewhere: boolean): string {
+export function remedy({ kind, row, cost }: BlockingSource, elsewhere: boolean): string {
   const there = elsewhere ? " there" : "";
   if (kind === "spin" || row?.work === "sleep")
     return `Wait${there} with \`await sleep(ms)\` from eslint-plugin-interlock/scheduler.`;
   if (kind === "unknown") return "Await it, or list it in the `allow` option if it does not block.";
+  if (row?.readsDescriptor && cost === "stall") return `Read \`process.stdin\` as a stream${there}.`;
   if (row?.twin) {
     const { module, name } = row.twin;
     if (module === "child_process" || module === "crypto" || module === "zlib")

@@ -4,7 +4,7 @@ import { type Expr, stringOf } from "../summary/summary.js";
 import type { Flow } from "./flow.js";
 import { type Call, type Fn, methodName, type Module, receiverOf, type Target } from "./model.js";
 import { definitionOf, mayHoldFunction, propertyOf, spell, textOf } from "./syntax.js";
-import { functionOf } from "./values.js";
+import { functionOf, type Value } from "./values.js";
 
 /** What a call does with the functions that it is handed. */
 export interface Taking {
@@ -77,6 +77,10 @@ export class Callbacks {
     const name = methodName(call);
     const receiver = receiverOf(call);
     const [first] = args;
+    const isRouter = (value: Value): boolean => value.kind === "api" && takers.ROUTER_MODULES.has(value.api.module);
+    if (call.site.callee.kind === "item" && receiver && this.flow.valuesOf(module, receiver).some(isRouter)) {
+      return { timing: "handler", label: "a route's handler", functions: this.handlersIn(module, args) };
+    }
     if (name === undefined || !receiver || !first) return undefined;
     const own = call.targets.length > 0;
     if (takers.PROMISE_METHODS.has(name) && !own) {
@@ -110,7 +114,7 @@ export class Callbacks {
       const paths = args.slice(0, Math.min(2, args.length - 1)).map((arg) => textOf(summary, arg));
       const path = chained ?? paths.find((candidate) => /^…?[/*]/.test(candidate));
       const route = handlers(`the handler for \`${name.toUpperCase()} ${path ?? spell(summary, first)}\``);
-      const isPath = path !== undefined;
+      const isPath = path !== undefined || call.apis.some(({ callee }) => takers.ROUTER_MODULES.has(callee.module));
       const fits = (fn: Fn): boolean => isMiddleware(fn) || (isPath && !isErrorFirst(fn));
       return { ...route, functions: route.functions.filter(fits) };
     }

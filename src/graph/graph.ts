@@ -14,7 +14,7 @@ import { Callbacks, isErrorFirst, isMiddleware } from "./callbacks.js";
 import { Flow } from "./flow.js";
 import { addEdge, Invocations } from "./invocations.js";
 import { type Call, callsWithin, type Fn, functionAt, type Module, regionsAround, type Role } from "./model.js";
-import { calledParameter } from "./wrappers.js";
+import { calledParameter, isGivenToAnother } from "./wrappers.js";
 
 /** When a function has several roles, the one that makes it matter most wins. */
 const ROLE_RANK: Readonly<Record<Timing, number>> = { now: 0, exit: 1, later: 2, handler: 3 };
@@ -126,6 +126,7 @@ export class Graph {
 
   private link(call: Call, callbacks: Callbacks): void {
     for (const { callee, args, receiver, deferred } of call.targets) {
+      if (receiver && call.targets.length > 1 && isGivenToAnother(call.fn.module, receiver, callee)) continue;
       addEdge({
         call,
         to: callee,

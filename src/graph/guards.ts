@@ -1,7 +1,7 @@
 import { type Expr, type Region, type Summary, within } from "../summary/summary.js";
 import { append, memo } from "./maps.js";
 import { type Call, encloses, type Fn, functionAt, type Module, regionsAround } from "./model.js";
-import { definitionOf } from "./syntax.js";
+import { definitionOf, spell } from "./syntax.js";
 
 /** A slot that outlives the function, is tested before a call and is filled on the same path. */
 export interface Guard {
@@ -44,13 +44,7 @@ function guardOf(fn: Fn, region: Region): Guard | undefined {
     // A flag may also start true and be cleared, as in `if (first) { first = false; … }`.
     const fills = (write: SlotWrite): boolean =>
       truthy ? write.value?.kind === "literal" && write.value.value === false : !write.empties;
-    const fill = writes.find(
-      (write) =>
-        fills(write) &&
-        write.tick >= region.from &&
-        functionAt(module, write.tick) === fn &&
-        reaches(module, region, write),
-    );
+    const fill = writes.find((write) => fills(write) && isMadeFrom(fn, region, write));
     if (!fill) continue;
     const resets = writes.some((write) => !fills(write) && !isInitialising(module, write));
     const variable = module.summary.variables[Number(/^\$(\d+)/.exec(slot)?.[1])];
@@ -59,9 +53,15 @@ function guardOf(fn: Fn, region: Region): Guard | undefined {
   return undefined;
 }
 
-/** Whether a write lies in the guarded region, or follows it unconditionally. */
-function reaches(module: Module, region: Region, { tick }: SlotWrite): boolean {
-  return within(tick, region) || (!region.leaves && module.summary.regionAt[tick] === region.parent);
+/** Whether a write lies in the guarded region, follows it unconditionally, or is in a helper that the region calls. */
+function isMadeFrom(fn: Fn, region: Region, { tick }: SlotWrite): boolean {
+  const { summary } = fn.module;
+  const writer = functionAt(fn.module, tick);
+  if (writer === fn)
+    return within(tick, region) || (tick > region.to && !region.leaves && summary.regionAt[tick] === region.parent);
+  // This is asked before calls are resolved, so the helper is known by its name.
+  const names = [writer.summary.name, `this.${writer.summary.name}`];
+  return fn.calls.some(({ site }) => within(site.to, region) && names.includes(spell(summary, site.callee)));
 }
 
 function isInitialising(module: Module, { tick }: SlotWrite): boolean {
@@ -113,6 +113,7 @@ function slotName(summary: Summary, expr: Expr): string | undefined {
     case "member":
     case "item": {
       const object = slotName(summary, expr.object);
+      if (expr.kind === "member" && (object === "globalThis" || object === "global")) return expr.name;
       return object && (expr.kind === "member" ? `${object}.${expr.name}` : `${object}[]`);
     }
     default:

@@ -4,7 +4,7 @@ import { guardAround } from "./guards.js";
 import { extended } from "./maps.js";
 import { type Call, type Edge, encloses, type Fn, type Invocation, isAsyncCode, type Passing } from "./model.js";
 import { parameterPathOf, type ParameterPath } from "./syntax.js";
-import { calledParameter, forwardedParameters } from "./wrappers.js";
+import { calledParameter, forwardedParameters, isGivenToAnother } from "./wrappers.js";
 
 /** Bounds the work on objects that are handed through many layers. */
 const LONGEST_PATH = 3;
@@ -44,7 +44,7 @@ export class Invocations {
     if (!direct && call.targets.length <= (called.index < 0 ? 1 : 0)) return;
     const owner = call.fn.module.functions[called.fn]!;
     const wrapped = forwardedParameters(owner).wrapped.has(call);
-    if (!wrapped && outlives(owner, call)) return;
+    if (!wrapped && (outlives(owner, call) || !hasOnlyCallers(owner))) return;
     const immediate = runsAtOnce(owner, call);
     if (!wrapped && !((direct || immediate) && this.add(owner, { ...called, call, immediate }))) return;
     for (const edge of call.edges) {
@@ -62,7 +62,13 @@ export class Invocations {
       const edges = call.edges.filter((edge) => isLibraryCallback(edge) && functions.includes(edge.to));
       const owner = call.fn.module.functions[passed.fn]!;
       const immediate = edges[0]?.timing === "now" && runsAtOnce(owner, call);
-      if (edges.length === 0 || outlives(owner, call) || !this.add(owner, { ...passed, call, immediate })) continue;
+      if (
+        edges.length === 0 ||
+        outlives(owner, call) ||
+        !hasOnlyCallers(owner) ||
+        !this.add(owner, { ...passed, call, immediate })
+      )
+        continue;
       for (const edge of edges) Object.assign(edge, { carries: false, blocks: edge.blocks && !immediate });
     }
   }
@@ -94,11 +100,13 @@ export class Invocations {
       passedOn =
         (immediate || path.length === 0) &&
         !outlives(owner, call) &&
+        hasOnlyCallers(owner) &&
         this.add(owner, { index: own.index, path, call, next: through, immediate });
       if (passedOn && (immediate || !invocation.immediate)) return;
     }
     const value = arg && invocation.path.reduce<Expr>(memberOf, arg);
     let functions = value ? this.flow.functionsOf(module, value) : [];
+    if (arg && functions.length > 1) functions = functions.filter((fn) => !isGivenToAnother(module, arg, fn));
     if (functions.length === 0) functions = this.otherwise(edge.to, invocation, arg !== undefined);
     if (functions.length > MOST_CALLBACKS || call.edges.length > 4 * MOST_CALLBACKS) return;
     for (const to of functions) {
@@ -121,6 +129,11 @@ export class Invocations {
     const source: Expr | undefined = index < 0 ? { kind: "this", fn: id } : given ? typed : fallback();
     return source ? this.flow.functionsOf(module, path.reduce<Expr>(memberOf, source)) : [];
   }
+}
+
+/** A callback's own arguments come from no call that could be charged for them. */
+function hasOnlyCallers({ incoming }: Fn): boolean {
+  return incoming.some(({ kind }) => kind === "call") && !incoming.some(({ iterates }) => iterates);
 }
 
 function isLibraryCallback(edge: Edge): boolean {

@@ -41,11 +41,15 @@ export function parameterPathOf(summary: Summary, expr: Expr): ParameterPath | u
 }
 
 /** The value of a property of an object literal, such as an options argument. */
-export function propertyOf(summary: Summary, object: Expr | undefined, name: string): Expr | undefined {
+export function propertyOf(summary: Summary, object: Expr | undefined, name: string, depth = 0): Expr | undefined {
   const literal = object && definitionOf(summary, object);
   if (literal?.kind !== "shape") return undefined;
-  const value = summary.shapes[literal.id]?.properties.findLast(([key]) => key === name)?.[1];
-  return value && definitionOf(summary, value);
+  const { properties, parents } = summary.shapes[literal.id]!;
+  const value = properties.findLast(([key]) => key === name)?.[1];
+  if (value) return definitionOf(summary, value);
+  return depth < 4
+    ? parents.map((spread) => propertyOf(summary, spread, name, depth + 1)).findLast(Boolean)
+    : undefined;
 }
 
 /** The value of a constant such as `16 * 1024`, or NaN. */
@@ -114,7 +118,7 @@ export function spell(summary: Summary, expr: Expr, depth = 0): string {
     case "item":
       return `${inner(expr.object)}[${expr.key ? inner(expr.key) : "…"}]`;
     case "result":
-      return `${inner(summary.sites[expr.site]!.callee)}()`;
+      return `${summary.sites[expr.site]!.kind === "new" ? "new " : ""}${inner(summary.sites[expr.site]!.callee)}()`;
     case "literal":
       return JSON.stringify(expr.value);
     case "module":

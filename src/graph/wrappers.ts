@@ -1,7 +1,7 @@
 import type { Expr } from "../summary/summary.js";
 import { guardAround } from "./guards.js";
-import { memo } from "./maps.js";
-import type { Call, Fn } from "./model.js";
+import { append, memo } from "./maps.js";
+import type { Call, Fn, Module } from "./model.js";
 import { definitionOf, parameterPathOf, type ParameterPath } from "./syntax.js";
 
 /**
@@ -45,4 +45,34 @@ export function calledParameter({ fn, site }: Call): ParameterPath | undefined {
   const called = parameterPathOf(fn.module.summary, site.callee);
   const last = called?.path.at(-1);
   return called && (last === "call" || last === "apply") ? { ...called, path: called.path.slice(0, -1) } : called;
+}
+
+/**
+ * Whether `fn` was handed to the constructor or factory of `object`, but only when it made other objects. The flow
+ * analysis has one value for all of them, so `new Task(quick)` would seem to hold the function of `new Task(slow)`.
+ */
+export function isGivenToAnother(module: Module, object: Expr, fn: Fn): boolean {
+  const origin = definitionOf(module.summary, object);
+  const making = origin.kind === "result" ? module.calls[origin.site] : undefined;
+  const [maker, second] = making?.targets ?? [];
+  const givenAt = memo(givings, fn.module, () => indexGivings(fn.module)).get(fn.id) ?? [];
+  return (
+    !second &&
+    givenAt.length > 0 &&
+    givenAt.every((call) => call !== making && maker !== undefined && call.targets[0]?.callee === maker.callee)
+  );
+}
+
+const givings = new WeakMap<Module, Map<number, Call[]>>();
+
+/** For each function that is written as an argument, or as a property of one, that call. */
+function indexGivings({ calls, summary }: Module): Map<number, Call[]> {
+  const index = new Map<number, Call[]>();
+  for (const call of calls) {
+    for (const arg of call.site.args) {
+      const values = arg.kind === "shape" ? summary.shapes[arg.id]!.properties.map(([, value]) => value) : [arg];
+      for (const value of values) if (value.kind === "function") append(index, value.id, call);
+    }
+  }
+  return index;
 }

@@ -61,5 +61,5 @@ export function walkConditional(b: Builder, node: ConditionalExpression, name?: 
   const region = b.openRegion("branch", ifFalse, group);
   const otherwise = walkExpression(b, node.alternate, name);
   b.closeRegion(region);
-  return { kind: "either", options: [then, otherwise] };
+  return { kind: "either", options: [then, otherwise], conditional: true };
 }

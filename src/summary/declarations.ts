@@ -187,6 +187,7 @@ function itemAt(object: Expr, index: number): Expr {
 /** Records a read of `object[key]`, written at `node`. */
 export function readMember(b: Builder, node: Node, object: Expr, key: Expr | string): Expr {
   if (typeof key !== "string") return { kind: "item", object, key };
+  if (object.kind === "cast" && object.value.kind === "global") return readMember(b, node, object.value, key);
   if (object.kind === "global") {
     if (object.name === "module" && key === "exports") return ownExports(b);
     if (object.name === "globalThis" || object.name === "global") return { kind: "global", name: key };

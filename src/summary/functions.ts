@@ -4,7 +4,7 @@ import { annotationOf, bind, declareType, hoistVars, namesIn } from "./declarati
 import { keyOf, prototypeOf, walkExpression } from "./expressions.js";
 import { addReturn, walkBody, withTag } from "./statements.js";
 import { type Decorator, type Expr, NOTHING, UNKNOWN } from "./summary.js";
-import { entity, returning, typeOf } from "./types.js";
+import { declareTypeParameters, entity, returning, typeOf } from "./types.js";
 
 type Callable = FunctionNode | ArrowFunctionExpression;
 
@@ -35,6 +35,7 @@ export function walkFunction(b: Builder, node: Callable, name?: string, lowered 
 
 function walkCallable(b: Builder, node: Callable): void {
   const { fn } = b;
+  declareTypeParameters(b, node.typeParameters);
   const params = node.params.filter((param) => !(param.type === "Identifier" && param.name === "this"));
   for (const param of params) for (const name of namesIn(param)) b.declare(name);
   params.forEach((param, index) => {
@@ -58,6 +59,12 @@ function walkCallable(b: Builder, node: Callable): void {
   } else if (node.body) {
     addReturn(b, walkExpression(b, node.body));
   }
+  // Results that are spelled out say more than the annotation.
+  const isNew = (value: Expr): boolean =>
+    value.kind === "result" &&
+    b.summary.sites[value.site]!.kind === "new" &&
+    b.summary.sites[value.site]!.callee.kind !== "global";
+  if (type && fn.returns.length > 1 && fn.returns.slice(1).every(isNew)) fn.returns.shift();
 }
 
 /** No object gets into a parameter of such a type, whatever a generic caller seems to pass. */
@@ -92,6 +99,7 @@ export function walkClass(b: Builder, node: Class, name?: string): Expr {
   b.place = { ...around };
   b.openScope();
   if (node.id && node.type === "ClassExpression") b.assign(b.declare(node.id.name), value, b.now, true);
+  declareTypeParameters(b, node.typeParameters);
   b.place.base = parent && prototypeOf(parent);
   const outer = b.enter(id, { kind: "this", fn: id });
   b.tick(node.id ?? node);

@@ -45,7 +45,8 @@ export type Expr =
   | { readonly kind: "function"; readonly id: number }
   | { readonly kind: "shape"; readonly id: number }
   | { readonly kind: "result"; readonly site: number }
-  | { readonly kind: "either"; readonly options: readonly Expr[] }
+  /** Unless `conditional`, the first option that has a value, as in `a ?? b`. */
+  | { readonly kind: "either"; readonly options: readonly Expr[]; readonly conditional?: boolean }
   | { readonly kind: "concat"; readonly parts: readonly Expr[] }
   | { readonly kind: "operation"; readonly operator: string; readonly operands: readonly Expr[] }
   /** Whatever has the class, interface or alias `of` as its type. */

@@ -1,4 +1,11 @@
-import type { Node, TSInterfaceDeclaration, TSSignature, TSTypeAliasDeclaration, TSTypeReference } from "oxc-parser";
+import type {
+  Node,
+  TSInterfaceDeclaration,
+  TSSignature,
+  TSTypeAliasDeclaration,
+  TSTypeParameterDeclaration,
+  TSTypeReference,
+} from "oxc-parser";
 import type { Builder } from "./builder.js";
 import { type Expr, memberOf, UNKNOWN } from "./summary.js";
 
@@ -119,8 +126,19 @@ export function walkTypeDeclaration(b: Builder, node: TSInterfaceDeclaration | T
   if (node.typeAnnotation.type === "TSTypeLiteral") {
     return { kind: "shape", id: shapeOfMembers(b, node.typeAnnotation.members) };
   }
+  return aliasOf(b, node.typeAnnotation);
+}
+
+/** A type parameter stands for its constraint. */
+export function declareTypeParameters(b: Builder, declaration: TSTypeParameterDeclaration | null | undefined): void {
+  for (const { name, constraint } of declaration?.params ?? []) {
+    if (constraint) b.assign(b.declare(name.name), aliasOf(b, constraint), b.now, true);
+  }
+}
+
+function aliasOf(b: Builder, type: Node): Expr {
   const id = b.addShape("type");
-  b.shapeAt(id).properties.push([ALIASED, typeOf(b, node.typeAnnotation) ?? UNKNOWN]);
+  b.shapeAt(id).properties.push([ALIASED, typeOf(b, type) ?? UNKNOWN]);
   return { kind: "shape", id };
 }
 
