@@ -77,5 +77,17 @@ function createPool(): Piscina<Call, unknown> {
     minThreads: 0,
     maxThreads: availableParallelism(),
     idleTimeout: IDLE_WORKER_MS,
+    execArgv: workerFlags(),
   });
+}
+
+/**
+ * Beside a preloaded ES module, an inherited `--input-type` makes Node refuse the worker's file. Otherwise the flags are
+ * left to be inherited, since a list of them may not hold those of V8.
+ */
+function workerFlags(): string[] | undefined {
+  const flags = process.execArgv;
+  const kept = flags.filter((flag, i) => !flag.startsWith("--input-type") && flags[i - 1] !== "--input-type");
+  const preloads = flags.some((flag) => /^--(import|(experimental-)?loader)(=|$)/.test(flag));
+  return preloads && kept.length < flags.length ? kept : undefined;
 }

@@ -78,6 +78,11 @@ describe.concurrent("a process that offloads", () => {
     expect(await runNode(["--eval", `require("eslint-plugin-interlock/scheduler").${call}`])).toEqual(answered);
   });
 
+  it.each([["--input-type=module"], ["--input-type", "module"]])("can have a preload beside %s", async (...flags) => {
+    const source = `import { offload } from "eslint-plugin-interlock/scheduler"; ${call}`;
+    expect(await runNode(["--import", WORK.href, ...flags, "--eval", source])).toEqual(answered);
+  });
+
   it.each(["cjs", "esm"] as const)("can be bundled to %s", async (format) => {
     const outfile = join(project, format === "cjs" ? "bundle.cjs" : "bundle.mjs");
     const contents = `import { offload } from "eslint-plugin-interlock/scheduler"; ${call}`;
