@@ -66,11 +66,14 @@ export function typeChecker(paths: string[], options: ts.CompilerOptions = {}) {
   };
 }
 
+/** TypeScript has other codes for "is unused" when it is so of every name in a list. */
+const ALL_UNUSED = new Set([6192, 6198]);
 /** Names that are missing, doubled, used too early, assigned though constant, or left unused. */
 const JAVASCRIPT_ERRORS = new Set([2300, 2304, 2305, 2448, 2451, 2552, 2588, 6133, 6192, 6198]);
 
+/** Without what a fix may change: indentation, and the `Promise<…>` around a documented result. */
 function commentsOf(path: string, text: string) {
-  return parseSync(path, text).comments.map(({ value }) => value.replace(/\s+/g, " "));
+  return parseSync(path, text).comments.map(({ value }) => value.replace(/Promise<|>|\s/g, ""));
 }
 
 /** The items of `after` that `before` has fewer of. */
@@ -101,7 +104,10 @@ export async function checkEdits(root: string, options: LintOptions = {}, patter
     for (const message of gained(old, messages, kindOf)) tell(`line ${message.line}: ${message.message}`);
     const original = originals.get(filePath);
     if (!original) return;
-    for (const { text } of gained(original.errors, errorsOf(filePath), ({ code }) => code)) tell(text);
+    for (const { text } of gained(original.errors, errorsOf(filePath), ({ code }) =>
+      ALL_UNUSED.has(code) ? 6133 : code,
+    ))
+      tell(text);
     const comments = commentsOf(filePath, readFileSync(filePath, "utf8"));
     for (const lost of gained(comments, commentsOf(filePath, original.text), String)) tell(`lost the comment${lost}`);
   };

@@ -113,6 +113,16 @@ test("an update that is allowed to block is locked but not converted", async () 
   expect(await fixedText("main.mjs", text)).toContain(`await withFileLock("n.txt", async () => {\n    ${update}`);
 });
 
+test("a helper that is made async has its documented result changed too", async () => {
+  const helper =
+    "/** @returns {{ size: number }} Its {@link size}. */\nfunction info(path) { return fs.statSync(path); }";
+  const text = `import fs from "fs";\n${helper}\nexport const size = async (path) => info(path).size;\n`;
+  const [message] = await lint(installedProject({ "main.mjs": text }));
+  expect(applied(text, message!.suggestions![0]!.fix)).toContain(
+    "{Promise<{ size: number }>} Its {@link size}. */\nasync function",
+  );
+});
+
 describe("converted code prints what it printed before", () => {
   const header = `import fs from "node:fs"
 import { scryptSync } from "node:crypto"

@@ -169,7 +169,21 @@ function declareAsync({ source }: FixSite, draft: Draft, node: FunctionNode): vo
   const method = is(parent, "MethodDefinition") || (is(parent, "Property") && parent.method) ? parent : undefined;
   const start = method ? (method.computed ? source.getTokenBefore(method.key)! : method.key) : node;
   draft.insert(start.range[0], "async ", "open-inner");
-  if (!returnType) return;
-  draft.insert(returnType.typeAnnotation.range[0], "Promise<", "open-inner");
-  draft.insert(returnType.typeAnnotation.range[1], ">", "close-inner");
+  const type = returnType?.typeAnnotation.range ?? documentedType(source, method ?? node);
+  if (!type) return;
+  draft.insert(type[0], "Promise<", "open-inner");
+  draft.insert(type[1], ">", "close-inner");
+}
+
+/** Where the type of a JSDoc `@returns` is, which TypeScript checks in a JavaScript file. */
+function documentedType(source: FixSite["source"], node: Node): Range | undefined {
+  const comment = source.getCommentsBefore(is(node.parent, "VariableDeclarator") ? node.parent.parent : node).at(-1);
+  const tag = /@returns?\s*\{/.exec(comment?.value ?? "");
+  if (!comment || !tag) return undefined;
+  const start = comment.range[0] + "/*".length + tag.index + tag[0].length;
+  for (let end = start, depth = 1; end < comment.range[1]; end++) {
+    if (source.text[end] === "{") depth++;
+    if (source.text[end] === "}" && --depth === 0) return [start, end];
+  }
+  return undefined;
 }

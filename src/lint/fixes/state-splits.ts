@@ -118,8 +118,7 @@ function touchesOf({ source }: FixSite, owner: Node, node: Node): Touch[] {
   const name = source.getText(method?.object ?? path);
   if (name === "this" || (isBorrowed && !method && path === node)) return [];
   const touch = (at: number, changes: boolean): Touch => ({ name, at, changes, isBorrowed, node });
-  if (method)
-    return MUTATOR.test(keyOf(method) ?? "") ? [touch(parent!.range[1], true)] : [touch(node.range[0], false)];
+  if (method) return MUTATOR.test(keyOf(method) ?? "") ? [touch(parent.range[1], true)] : [touch(node.range[0], false)];
   if (is(parent, "AssignmentExpression") && parent.left === path) {
     return [...(parent.operator === "=" ? [] : [touch(node.range[0], false)]), touch(parent.range[1], true)];
   }
