@@ -147,7 +147,7 @@ export class Races {
     const mine = this.exclusive(use, use.locks);
     for (const other of this.rivalsOf(use)) {
       const lock = this.counted(other, other.locks).find((held) => this.guards(held, other));
-      if (!lock || (other === use && !lock.shared)) continue;
+      if (!lock || (other === use && !lock.shared) || use.top.doubtful || other.top.doubtful) continue;
       // Of two locks, the one that spans a read and its write is the file's own.
       if (use.meeting && use.spanning.length > 0 && !other.meeting) continue;
       const interleaves =

@@ -10,19 +10,25 @@ import type { Meeting } from "./meetings.js";
 import { outgoing } from "./reach.js";
 
 const starters = new WeakMap<Fn, boolean>();
-/** Enough to find the `listen` under any start-up, and a bound on the cost for each entry point. */
+/** A bound on the cost for each entry point. */
 const MOST_SEARCHED = 400;
+/** A `listen` further down than this is some helper's own short-lived server. */
+const DEEPEST = 4;
+/** A function that is given nothing and sets this many others going is starting a program, and serving no request. */
+const WHOLE_PROGRAM = 100;
 
 /** Whether an invocation goes on to register routes or to listen, which makes it a start-up and run once. */
 export function startsServer(entry: Fn): boolean {
   return memo(starters, entry, () => {
-    const reached = new Set([entry]);
-    for (const fn of reached) {
+    const depths = new Map([[entry, 0]]);
+    for (const [fn, depth] of depths) {
       if (fn.calls.some(opensForRequests)) return true;
-      for (const edge of reached.size < MOST_SEARCHED ? outgoing(fn) : [])
-        if (edge.timing !== "handler" && !isDispatch(edge)) reached.add(edge.to);
+      for (const edge of depth < DEEPEST && depths.size < MOST_SEARCHED ? outgoing(fn) : []) {
+        const further = edge.kind === "call" ? depth + 1 : depth;
+        if (edge.timing !== "handler" && !isDispatch(edge) && !depths.has(edge.to)) depths.set(edge.to, further);
+      }
     }
-    return false;
+    return entry.id !== 0 && entry.summary.parameters.length === 0 && depths.size >= WHOLE_PROGRAM;
   });
 }
 

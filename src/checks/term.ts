@@ -50,8 +50,10 @@ function build(form: Form, head: string, parts: readonly Term[] = []): Term {
     form.kind === "parameter" || form.kind === "self" || form.kind === "captured" || parts.some((part) => part.open);
   const term = Object.assign(form, { key, parts, size, open });
   if (size <= LARGEST) return term;
-  const trait = (["unique", "per-process", "item"] as const).find((sort) => hasTrait(term, sort)) ?? "opaque";
-  return apply(`large:${createHash("sha1").update(key).digest("base64")}`, "…", [], trait);
+  const trait =
+    (["unique", "per-process", "item"] as const).find((sort) => hasTrait(term, sort)) ??
+    (isCallersChoice(term) ? "opaque" : "fixed");
+  return apply(`large:${createHash("sha1").update(key).digest("base64")}`, describeTerm(term), [], trait);
 }
 
 export const ABSENT = build({ kind: "absent" }, "absent");

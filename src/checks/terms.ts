@@ -211,7 +211,9 @@ export class Terms {
       () => object,
     );
     if (term === t.ABSENT) return plain;
-    return objects.length > 1 && definitions.length > 1 ? t.choice(term, [object], spelled) : term;
+    return objects.filter(({ instanceOf }) => instanceOf).length > 1 && definitions.length > 1
+      ? t.choice(term, [object], spelled)
+      : term;
   }
 
   /** The values that are put in a property of any of `objects`, with `SELF` for the object. */
@@ -262,7 +264,9 @@ export class Terms {
     if (edges.length > 0 && edges.length <= MOST_DEFINITIONS) {
       const options = t.either(edges.map((edge) => this.frames.lift(this.returned(edge.to), edge)));
       const object = edges.length > 1 ? receiverOf(call) : undefined;
-      const branches = edges.length > 1 || edges.some(({ to }) => to.regions.some(({ kind }) => kind === "branch"));
+      const branches =
+        edges.length > 1 ||
+        edges.some(({ to }) => to.regions.length > 1 && t.contains(this.returned(to), ({ kind }) => kind === "either"));
       return branches ? t.choice(options, object ? [this.of(module, object), ...args()] : args(), label) : options;
     }
     const name = methodName(call) ?? "";

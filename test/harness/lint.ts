@@ -40,6 +40,7 @@ export async function lint(root: string, options?: LintOptions, patterns: string
 }
 
 const temporary: string[] = [];
+// For scripts. Under vitest, the run's whole temporary folder is removed.
 process.once("exit", removeTemporaryProjects);
 
 export function removeTemporaryProjects() {
