@@ -1,4 +1,4 @@
-import type { Labels } from "./labels.js";
+import type { Label, Labels } from "./labels.js";
 import type { Report, Run } from "./lint-package.js";
 import { distinct, keyOf, type Place, sample } from "./place.js";
 
@@ -84,4 +84,15 @@ export function measureBars(reports: Report[], labels: Record<LabelFile, Labels>
 
 export function isMet({ sampled, right, least, unlabelled }: Bar) {
   return unlabelled.length === 0 && right.length >= least * sampled.length;
+}
+
+/** The labels of the packages `specs` whose places were reported when they were recorded and are not now, or the reverse. */
+export function changesIn(labels: Labels, reported: Place[], specs: string[]) {
+  const now = new Set(reported.map(keyOf));
+  return labels.all.filter((label) => specs.includes(label.spec) && label.reported !== now.has(keyOf(label)));
+}
+
+/** Whether a changed label is a true report that is gone or a false alarm that is new. */
+export function isLoss({ reported, verdict }: Label) {
+  return reported === verdict;
 }

@@ -3,6 +3,7 @@ import parser, { type ParserOptions } from "@typescript-eslint/parser";
 import { ESLint, type Linter } from "eslint";
 import node from "eslint-plugin-n";
 import interlock from "../../rules/index.js";
+import type { CorpusPackage } from "./packages.js";
 import type { Place } from "./place.js";
 import { isTest, populations } from "./populations.js";
 
@@ -37,16 +38,17 @@ const CONFIGS = {
 } satisfies Record<string, Linter.Config[]>;
 
 /**
- * What ESLint reports on `folder` of the package at `root`. Tests count only against our own rules.
+ * What ESLint reports on the package that is unpacked at `root`. Tests count only against our own rules.
  * @throws Error if a file does not parse, since its calls would be missing from every figure.
  */
-export async function lintPackage(spec: string, root: string, folder: string, run: Run) {
+export async function lintPackage({ spec, folder, ignore = [] }: CorpusPackage, root: string, run: Run) {
   const eslint = new ESLint({
     cwd: root,
     overrideConfigFile: true,
     allowInlineConfig: false,
     overrideConfig: [
-      { ignores: ["**/*.d.{ts,mts,cts}"] },
+      { ignores: ["**/*.d.{ts,mts,cts}", ...ignore] },
+      { settings: { interlock: { ignore } } },
       { files: TYPESCRIPT, languageOptions: { parser } },
       ...CONFIGS[run],
     ],

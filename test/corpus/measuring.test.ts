@@ -2,7 +2,7 @@ import { mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "nod
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { afterAll, expect, test } from "vitest";
-import { isMet, LABEL_FILES, measureBars, reportsOf } from "./bars.js";
+import { changesIn, isLoss, isMet, LABEL_FILES, measureBars, reportsOf } from "./bars.js";
 import { Labels } from "./labels.js";
 import { lintPackage } from "./lint-package.js";
 import { PACKAGES } from "./packages.js";
@@ -33,8 +33,8 @@ fs.mkdirSync("cache");
 test("counts misses that the analysis cannot see, and never counts an unlabelled report as right", async () => {
   const root = folderWith({ "package.json": "{}", "lib/server.js": SERVER });
   const reports = [
-    ...(await lintPackage("demo@1", root, "lib", "recommended")),
-    ...(await lintPackage("demo@1", root, "lib", "server")),
+    ...(await lintPackage({ spec: "demo@1", folder: "lib" }, root, "recommended")),
+    ...(await lintPackage({ spec: "demo@1", folder: "lib" }, root, "server")),
   ];
   const lines = (rule: string) => reportsOf(reports, "recommended", rule).map(({ line }) => line);
   expect(lines("population/blocking-call")).toEqual([4, 6, 8, 10]);
@@ -61,6 +61,20 @@ test("a sample does not depend on order, and loses only what leaves the populati
   expect(sample(places.toReversed())).toEqual(drawn);
   const stays = ({ line }: { line: number }) => line % 10 !== 0;
   expect(sample(places.filter(stays))).toEqual(expect.arrayContaining(drawn.filter(stays)));
+});
+
+test("a true report that is gone and a false alarm that is new are losses, and a known fault is no change", () => {
+  const recorded = ["yes\tyes", "no\tno", "yes\tno", "no\tyes", "yes\tno", "no\tyes"];
+  const rows = recorded.map((answers, index) => `demo@1\ta.js\t${index + 1}\t${answers}\twhy`);
+  const text = [...rows, "unlinted@1\ta.js\t1\tyes\tyes\twhy"].join("\n");
+  const labels = new Labels("some", folderWith({ "some.tsv": text }));
+  const now = [2, 3, 6].map((line) => ({ spec: "demo@1", file: "a.js", line, text: "" }));
+  expect(changesIn(labels, now, ["demo@1"]).map((label) => [label.line, isLoss(label)])).toEqual([
+    [1, true],
+    [2, true],
+    [3, false],
+    [4, false],
+  ]);
 });
 
 test("saving labels keeps their comments and sorts their rows", () => {

@@ -7,6 +7,8 @@ export interface CorpusPackage {
   spec: string;
   /** The folder that is linted. */
   folder: string;
+  /** Globs, from the package's root, of what a user would keep from both ESLint and the analysis. */
+  ignore?: string[];
   /** The analysis was not tuned on it. Fixing a fault that it shows ends that. */
   heldOut?: boolean;
 }
@@ -27,7 +29,8 @@ export const PACKAGES: CorpusPackage[] = [
   { spec: "@flowfuse/nr-launcher@2.29.1", folder: "lib" },
   { spec: "magicmirror@2.30.0", folder: "js" },
   { spec: "@siteboon/claude-code-ui@1.12.0", folder: "server", heldOut: true },
-  { spec: "@wonderwhy-er/desktop-commander@0.2.52", folder: "dist", heldOut: true },
+  // The folders under dist/ui hold browser code and its bundles.
+  { spec: "@wonderwhy-er/desktop-commander@0.2.52", folder: "dist", ignore: ["dist/ui/*/**/*.js"], heldOut: true },
 ];
 
 const CORPUS = join(import.meta.dirname, "../../.corpus");

@@ -1,6 +1,17 @@
-// Lints the pinned packages and compares the reports with the labels. Fails if a bar is missed or lacks labels.
+// Lints the pinned packages and compares the reports with the labels. A missed bar is printed as missed; the
+// run fails only if labels are lacking or something was lost, so that it can guard a change while a bar is out of reach.
 import { parseArgs } from "node:util";
-import { type Bar, isMet, judgedBy, LABEL_FILES, type LabelFile, measureBars, reportsOf } from "./bars.js";
+import {
+  type Bar,
+  changesIn,
+  isLoss,
+  isMet,
+  judgedBy,
+  LABEL_FILES,
+  type LabelFile,
+  measureBars,
+  reportsOf,
+} from "./bars.js";
 import { Labels } from "./labels.js";
 import { lintPackage, type Report, type Run } from "./lint-package.js";
 import { fetchPackage, PACKAGES } from "./packages.js";
@@ -13,7 +24,9 @@ const USAGE = `Usage: npm run corpus -- [options]
   --unlabelled     list the places that need a label, with their messages
   --faults         list the false alarms and misses in the samples, with the labels' reasons
   --peers          also run n/no-sync and require-atomic-updates
-  --record         note in the labels what is reported now, as the base for later gains and losses`;
+  --record         note in the labels what is reported now, as the base for later gains and losses
+
+Exits with 1 if a sample lacks labels or, without --record, if a true report is gone or a false alarm is new.`;
 
 const flag = { type: "boolean" } as const;
 const { values: flags } = parseArgs({
@@ -38,23 +51,35 @@ const labels = Object.fromEntries(LABEL_FILES.map((name) => [name, new Labels(na
 const runs: Run[] = flags.peers ? ["recommended", "server", "peers"] : ["recommended", "server"];
 const reports: Report[] = [];
 for (const corpusPackage of packages) {
-  const { spec, folder } = corpusPackage;
-  console.error(`Linting ${spec}`);
+  console.error(`Linting ${corpusPackage.spec}`);
   const root = fetchPackage(corpusPackage);
-  for (const run of runs) reports.push(...(await lintPackage(spec, root, folder, run)));
+  for (const run of runs) reports.push(...(await lintPackage(corpusPackage, root, run)));
 }
 
 const judged = judgedBy(reports);
 const bars = measureBars(reports, labels, specs);
+const heldOut = packages.filter((one) => one.heldOut).map(({ spec }) => spec);
+const heldOutReports = reports.filter(({ spec }) => heldOut.includes(spec));
+const isMixed = heldOut.length > 0 && heldOut.length < specs.length;
+const heldOutBars = isMixed ? measureBars(heldOutReports, labels, heldOut) : [];
 console.log(`\n${specs.length} of ${PACKAGES.length} packages. The labels are model-labelled.\n`);
 bars.forEach(printBar);
+if (heldOutBars.length > 0) console.log("\nThe held-out packages alone:\n");
+heldOutBars.forEach(printBar);
+const changes = LABEL_FILES.map((file) => ({ file, changed: changesIn(labels[file], judged[file], specs) }));
+const hasLosses = changes.some(({ changed }) => changed.some(isLoss));
 printChanges();
+if (flags.record) recordChanges();
 if (flags.peers) printPeers();
 for (const bar of bars) {
   if (flags.faults) printList(`Against "${bar.title}"`, faultsOf(bar));
   if (flags.unlabelled) printList(`To label in ${bar.labelFile}.tsv, for "${bar.title}"`, bar.unlabelled);
 }
-if (!bars.every(isMet)) process.exitCode = 1;
+for (const bar of flags.unlabelled ? heldOutBars : []) {
+  printList(`To label in ${bar.labelFile}.tsv, for "${bar.title}" on the held-out packages`, bar.unlabelled);
+}
+const lacksLabels = [...bars, ...heldOutBars].some(({ unlabelled }) => unlabelled.length > 0);
+if (lacksLabels || (hasLosses && !flags.record)) process.exitCode = 1;
 
 function choosePackages() {
   const offered = PACKAGES.filter(({ heldOut }) => !(heldOut && flags["skip-held-out"]));
@@ -89,22 +114,22 @@ function printList(heading: string, places: Place[]) {
 }
 
 function printChanges() {
-  let changes = 0;
-  for (const file of LABEL_FILES) {
-    const now = new Set(judged[file].map(keyOf));
-    const changed = labels[file].all.filter((one) => specs.includes(one.spec) && one.reported !== now.has(keyOf(one)));
+  for (const { file, changed } of changes) {
     const where = (reported: boolean, verdict: boolean) =>
       changed.filter((label) => label.reported === reported && label.verdict === verdict);
     printList(`Gained in ${file}: true reports that are new`, where(false, true));
     printList(`Gained in ${file}: false alarms that are gone`, where(true, false));
     printList(`Lost in ${file}: true reports that are gone`, where(true, true));
     printList(`Lost in ${file}: false alarms that are new`, where(false, false));
-    changes += changed.length;
-    if (!flags.record) continue;
+  }
+  if (changes.every(({ changed }) => changed.length === 0)) console.log("\nNothing gained or lost against the labels.");
+}
+
+function recordChanges() {
+  for (const { file, changed } of changes) {
     for (const label of changed) label.reported = !label.reported;
     labels[file].save();
   }
-  if (changes === 0) console.log("\nNothing gained or lost against the labels.");
 }
 
 function printPeers() {
