@@ -239,6 +239,8 @@ function nameOf(term: Term): string {
     case "descriptor":
       return nameOf(first);
     case "made":
+      // A promise stands for its value, which has no name here.
+      if (term.call.apis.some(({ callee }) => callee.name === "Promise")) return "…";
       return spell(term.call.fn.module.summary, term.call.site.callee);
     default:
       return "…";

@@ -44,7 +44,9 @@ for (const entry of PACKAGES.filter(({ spec }) => spec.startsWith("hardhat@"))) 
   // A class with no constructor runs its parent's, which is the one that the checker names.
   const withParents = (fn: Fn): Fn[] => [
     fn,
-    ...fn.calls.filter(({ site }) => site.kind === "super").flatMap(({ targets }) => targets.flatMap(({ callee }) => withParents(callee))),
+    ...fn.calls
+      .filter(({ site }) => site.kind === "super")
+      .flatMap(({ targets }) => targets.flatMap(({ callee }) => withParents(callee))),
   ];
 
   let resolved = 0;
