@@ -50,10 +50,11 @@ const rule: TSESLint.RuleModule<MessageId, [typeof DEFAULT_RACES]> = {
         const edits = editsFor(context, repairs);
         findings.forEach((finding, index) => {
           const data = describeRace(finding, wording);
+          const { remedy = data.remedy, advice } = repairs[index] ?? {};
           context.report({
             loc: locOf(spotOf(finding.call)),
             messageId: finding.kind,
-            data: { ...data, remedy: [data.remedy, repairs[index]?.advice].filter(Boolean).join(" ") },
+            data: { ...data, remedy: [remedy, advice].filter(Boolean).join(" ") },
             fix: edits[index]?.fix,
             suggest: edits[index]?.suggest,
           });

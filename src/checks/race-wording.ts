@@ -1,3 +1,5 @@
+import type { Fn } from "../graph/model.js";
+import { runsAmongOthers, runsAtExit } from "./callers.js";
 import type { RaceFinding } from "./races.js";
 import { callName, fileName, lockName, type Wording } from "./wording.js";
 
@@ -25,7 +27,7 @@ export function describeRace(finding: RaceFinding, wording: Wording): Record<str
           ? `${use.access.operation.name.includes("copyFile") ? "Copy with `COPYFILE_EXCL`" : 'Write with the flag "wx"'} and handle \`EEXIST\`.`
           : use.spanning.some(({ shared }) => shared)
             ? "The lock that is held is shared: take it exclusively."
-            : `Wrap both in \`${suspends ? "withFileLock" : "withFileLockSync"}\`.`;
+            : lockRemedy(finding.meeting.fn, suspends);
       const local = use.spanning.find(({ shared }) => !shared);
       const overlap = local
         ? `${lockName(local)} does not keep other processes out`
@@ -53,4 +55,12 @@ export function describeRace(finding: RaceFinding, wording: Wording): Record<str
     case "shared-file":
       return { file, remedy: "Wrap it in `withFileLock`." };
   }
+}
+
+function lockRemedy(fn: Fn, suspends: boolean): string {
+  if (suspends) return "Wrap both in `withFileLock`.";
+  // Waiting for a synchronous lock would hold up everything else on the event loop.
+  return runsAmongOthers(fn) && !runsAtExit(fn)
+    ? "Make the function async and wrap both in `withFileLock`."
+    : "Wrap both in `withFileLockSync`.";
 }

@@ -23,6 +23,7 @@ const store = (path: string) => `import fsp from "node:fs/promises"; ${path}
   export const load = () => fsp.readFile(FILE, "utf8"); export const save = (text) => fsp.writeFile(FILE, text);`;
 const viaStore = `import { load, save } from "./store.mjs"; ${exported("await save((await load()) + arg);")}`;
 const syncUpdate = 'fs.writeFileSync("n.txt", fs.readFileSync("n.txt", "utf8") + "1");';
+const syncReplace = 'fs.writeFileSync("n.tmp", arg); fs.renameSync("n.tmp", "n.txt");';
 
 describe("no-unlocked-write", () => {
   test.each<Row>([
@@ -41,6 +42,17 @@ describe("no-unlocked-write", () => {
         ${exported("const text = await load(); await fsp.rename(await draft(text), file);")}`,
     ],
     ["a span that waits on the network", "suggestion", exported(update("await fetch(arg)"))],
+    ["a span that waits for a request's body", "suggestion", exported(update("await arg.json()"))],
+    [
+      "a span that collects a request's body",
+      "suggestion",
+      exported(update('await new Promise((done) => arg.on("data", done))')),
+    ],
+    [
+      "a returned write that a catch would now see",
+      "suggestion",
+      exported(`try { ${update().replace("await fsp.rename", "return fsp.rename")} } catch {}`),
+    ],
     ["a span that awaits a package", "suggestion", `import db from "db"; ${exported(update("await db.query()"))}`],
     ["a folder that is listed", "suggestion", `${exported(update())} export const all = () => fsp.readdir("data");`],
     [
@@ -58,6 +70,12 @@ describe("no-unlocked-write", () => {
       "nothing",
       viaStore,
       { "store.mjs": store('const FILE = process.env.F || "n.txt";') },
+    ],
+    [
+      "a private path beside its module",
+      "suggestion",
+      viaStore,
+      { "store.mjs": store('const FILE = new URL("n.txt", import.meta.url);') },
     ],
     [
       "a path that the span itself sets",
@@ -135,7 +153,57 @@ describe("no-blocking-in-async", () => {
     ["a counter around the call", "nothing", `let total = 0; ${exported("total += fs.statSync(arg).size;")}`],
     ["a flag around the call", "nothing", `let busy; ${exported("busy = true; fs.statSync(arg); busy = false;")}`],
     ["a transaction", "nothing", exported('arg.exec("BEGIN"); fs.statSync("x"); arg.exec("COMMIT");')],
-    ["a fixed temporary name", "nothing", exported('fs.writeFileSync("n.tmp", arg); fs.renameSync("n.tmp", "n.txt");')],
+    ["a fixed temporary name", "fix", exported(syncReplace)],
+    [
+      "a fixed temporary name beside an update",
+      "nothing",
+      `${exported(syncReplace)} export function now() { ${syncUpdate} }`,
+    ],
+    [
+      "a call between a write and its rename",
+      "nothing",
+      exported(syncReplace.replace(";", '; fs.chmodSync("n.tmp", 0o600);')),
+    ],
+    [
+      "a call inside an update that cannot be locked",
+      "nothing",
+      `import { load, save } from "./store.mjs"; ${exported("const text = load(); save(text + fs.readFileSync(arg));")}`,
+      {
+        "store.mjs": store('const FILE = process.env.F || "n.txt";')
+          .replace("/promises", "")
+          .replace(/File\(/g, "FileSync("),
+      },
+    ],
+    [
+      "a call between a read and a removal",
+      "suggestion",
+      exported('const text = fs.readFileSync("q"); fs.statSync(arg); fs.unlinkSync("q"); return text;'),
+    ],
+    [
+      "a file that a subprocess uses",
+      "suggestion",
+      `import { execSync } from "node:child_process"; ${exported('fs.writeFileSync("in.c", arg); execSync("cc in.c"); return fs.readFileSync("a.out");')}`,
+    ],
+    [
+      "a queue that is emptied after its write",
+      "nothing",
+      `const lines = []; ${exported('fs.appendFileSync("log", lines.join("")); lines.length = 0;')}`,
+    ],
+    [
+      "a flag that is cleared after a save",
+      "suggestion",
+      `export let dirty; ${exported('fs.writeFileSync("n.txt", arg); dirty = false;')}`,
+    ],
+    [
+      "a counter behind methods",
+      "suggestion",
+      "export class Ids { n = 0; next() { return this.n; } bump() { this.n++; } async take() { const id = this.next(); fs.mkdirSync(`d${id}`); this.bump(); } }",
+    ],
+    [
+      "a result that is stored beside its path",
+      "fix",
+      "export class Page { async open() { this.text = fs.readFileSync(this.path); } }",
+    ],
     ["a descriptor", "nothing", exported('return fs.readFileSync(0, "utf8");')],
     [
       "a descriptor from a caller",

@@ -1,4 +1,4 @@
-import type { Access } from "../../checks/file-accesses.js";
+import { type Access, accessOf, termOf } from "../../checks/file-accesses.js";
 import { definitionOf, propertyOf } from "../../graph/syntax.js";
 import { stringOf } from "../../summary/summary.js";
 import type { Change, Draft, Offer } from "./draft.js";
@@ -51,8 +51,22 @@ export function atomicWrite(site: FixSite, access: Access, sync: boolean): Offer
   return { change, doubt: isKnown ? undefined : "its options could hold a flag, which an atomic write refuses" };
 }
 
+/** The later call, in the same function or its callbacks, that moves the written file to another name. */
+export function moveAfter({ terms }: FixSite, write: Access): Access | undefined {
+  const { fn, site } = write.call;
+  let outer = fn;
+  while (outer.parent && outer.role?.timing === "later") outer = outer.parent;
+  const written = termOf(terms, write).key;
+  return fn.module.calls
+    .flatMap((other) => (other.site.to > site.to && other.site.to <= outer.summary.to ? (accessOf(other) ?? []) : []))
+    .find(({ effect, operation, args }) => {
+      const source = args[operation.source ?? -1];
+      return effect === "replace" && source && terms.of(fn.module, source).key === written;
+    });
+}
+
 /** `writeFile(temporary, …)` and then `rename(temporary, file)` become one atomic write of the file. */
-export function atomicReplace(site: FixSite, write: Access, rename: Access): Offer | undefined {
+export function atomicReplace(site: FixSite, write: Access, rename: Access, sync: boolean): Offer | undefined {
   const { source } = site;
   const [writing, renaming] = [write, rename].map(({ call }) => site.callOf(call));
   const [first, second] = [writing, renaming].map(
@@ -62,7 +76,7 @@ export function atomicReplace(site: FixSite, write: Access, rename: Access): Off
   if (!writing || !renaming || !list || !is(first, "ExpressionStatement") || !is(second, "ExpressionStatement"))
     return undefined;
   const isAwaited = write.operation.sync || is(writing.parent, "AwaitExpression");
-  const atomic = atomicWrite(site, write, write.operation.sync);
+  const atomic = atomicWrite(site, write, sync);
   if (!atomic || !isAwaited || list[list.indexOf(first) + 1] !== second) return undefined;
   const [temporary] = writing.arguments as [Node];
   const variable = is(temporary, "Identifier") ? variableAt(source, temporary, temporary.name) : undefined;

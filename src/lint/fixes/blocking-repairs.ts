@@ -1,10 +1,12 @@
 import type { BlockingFinding } from "../../checks/blocking.js";
+import { accessOf, isWrite } from "../../checks/file-accesses.js";
 import { callName } from "../../checks/wording.js";
 import { memo } from "../../graph/maps.js";
 import type { Call } from "../../graph/model.js";
 import type { AnyContext } from "../linted-file.js";
+import { atomicReplace, moveAfter } from "./atomic-write.js";
 import { type Change, together } from "./draft.js";
-import { splitsFile } from "./file-splits.js";
+import { isTakenAsync, rivalsOf, splitsFile } from "./file-splits.js";
 import { FixSite, ownerOf } from "./fix-site.js";
 import { LockPlanner } from "./lock-plan.js";
 import { makeAsync } from "./make-async.js";
@@ -14,6 +16,8 @@ import { MOST_REPAIRS, type Repair, silencedIn } from "./repairs.js";
 import { sectionOfMeeting } from "./sections.js";
 import { sleepForSpin } from "./sleep.js";
 import { forbidsAwait, splitsState } from "./state-splits.js";
+import { straddleOf } from "./straddles.js";
+import { folderUseOf } from "./surroundings.js";
 import { type Twin, twinOf } from "./twin.js";
 
 export const BLOCKING_SUGGESTIONS = {
@@ -62,14 +66,21 @@ class Repairer {
     const owner = ownerOf(node);
     if (!isFunction(owner) || !owner.async) return {};
     const state = splitsState(site, fn, node.range);
+    const straddle = straddleOf(site, fn, node);
     const never = forbidsAwait(site, fn, node.range) ?? state.never;
     if (never) return { advice: `It cannot be awaited where it is: ${never}.` };
-    return call ? this.repairCall(call, twin, state.doubt) : offered(twin, state.doubt);
+    if (straddle.never) {
+      return (call && this.lockInstead(call)) ?? { advice: `Do not await it without a lock: ${straddle.never}.` };
+    }
+    const doubt = state.doubt ?? straddle.doubt;
+    return call ? this.repairCall(call, twin, doubt) : offered(twin, doubt);
   }
 
   private repairCall(call: Call, twin: Twin, stateDoubt: string | undefined): BlockingRepair {
     const { site } = this;
     const split = splitsFile(site, call);
+    const replaced = split.never ? this.replaceInOne(call) : undefined;
+    if (replaced) return offered(replaced, replaced.doubt ?? stateDoubt);
     if (split.never) return this.lockInstead(call) ?? { advice: `Do not await it without a lock: ${split.never}.` };
     const doubt = twin.doubt ?? split.doubt ?? stateDoubt;
     const { companions = [] } = split;
@@ -89,9 +100,28 @@ class Repairer {
     if (!node || !isFunction(owner) || !owner.async || this.isSilenced(node.loc.start)) return false;
     const twin = this.twinOf(call);
     if (!twin || twin.doubt || forbidsAwait(site, call.fn, node.range)) return false;
-    return [splitsFile(site, call), splitsState(site, call.fn, node.range)].every(
+    return [splitsFile(site, call), splitsState(site, call.fn, node.range), straddleOf(site, call.fn, node)].every(
       ({ never, doubt }) => !never && !doubt,
     );
+  }
+
+  /** One awaited atomic write for a write and its rename, if no other write of the file could come between. */
+  private replaceInOne(call: Call): Twin | undefined {
+    const { site } = this;
+    const write = accessOf(call);
+    const move = write?.effect === "write" ? moveAfter(site, write) : undefined;
+    const moving = move?.operation.sync && /rename/.test(move.operation.name) ? site.nodeOf(move.call) : undefined;
+    if (!write || !move || !moving || this.isSilenced(moving.loc.start)) return undefined;
+    const uses = site.usesThrough(move.call);
+    const isAlone = uses
+      .flatMap((use) => rivalsOf(site, use))
+      .every(({ access, meeting, spanning }) =>
+        meeting ? spanning.some(isTakenAsync) : access.call === move.call || !isWrite(access),
+      );
+    const atomic = isAlone && !uses.some((use) => folderUseOf(site, use)) && atomicReplace(site, write, move, false);
+    if (!atomic) return undefined;
+    const change = together([atomic.change, (draft) => draft.await(site.callOf(call)!)]);
+    return { name: "writeFileAtomic", change, doubt: atomic.doubt };
   }
 
   /** The lock and the conversion in one edit, for a call that is part of an update or writes beside one. */

@@ -1,3 +1,4 @@
+import { runsAmongOthers } from "../../checks/callers.js";
 import { accessOf, isWrite } from "../../checks/file-accesses.js";
 import type { FileUse } from "../../checks/file-uses.js";
 import type { Meeting } from "../../checks/meetings.js";
@@ -15,7 +16,7 @@ import { isOurs, lockBlock, type Locked } from "./locked-block.js";
 import { silencedIn } from "./repairs.js";
 import { type Block, blocksOf, type Section, sectionOfMeeting, sectionOfWrite, usesOf } from "./sections.js";
 import { isInside } from "./span.js";
-import { reachedBy, runsAmongOthers } from "./surroundings.js";
+import { reachedBy } from "./surroundings.js";
 import { twinOf } from "./twin.js";
 
 /** The edits that put a section, and the other writers of its file in this module, under one lock. */
@@ -30,7 +31,7 @@ export type LockPlan =
       /** Every writer of the file ends up under the async lock. */
       readonly isComplete: boolean;
     }
-  | { readonly change?: undefined; readonly advice?: string | undefined };
+  | { readonly change?: undefined; readonly advice?: string | undefined; readonly remedy?: string };
 
 interface Group {
   readonly blocks: ReadonlyMap<Block, Locked>;
@@ -67,7 +68,8 @@ export class LockPlanner {
     const isSeed = ({ sections }: Block): boolean => sections.some(({ write }) => write.call === seed.write.call);
     const group = this.groups.get(seed.write.call) ?? this.gather(seed);
     const [block, own] = [...group.blocks].find(([any]) => isSeed(any)) ?? [];
-    if (!own?.change || group.advice) return { advice: own?.change ? group.advice : own?.advice };
+    if (!own?.change) return own ?? {};
+    if (group.advice) return { advice: group.advice };
     const known = memo(this.plans, group, () => new Map<Block | boolean, LockPlan>());
     return memo(known, own.doubt ? block! : own.form === "sync", () => this.assemble(group, own));
   }

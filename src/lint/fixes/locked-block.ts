@@ -1,24 +1,25 @@
+import { runsAmongOthers } from "../../checks/callers.js";
 import type { FileUse } from "../../checks/file-uses.js";
 import { isWrite } from "../../checks/file-accesses.js";
 import type { Lock } from "../../checks/lock.js";
 import { descend, type Step } from "../../checks/trail.js";
 import { callName, lockName } from "../../checks/wording.js";
-import { type Fn, isAsyncCode, methodName } from "../../graph/model.js";
+import { type Call, type Fn, isAsyncCode, methodName } from "../../graph/model.js";
 import { type Change, type Draft, type Range, together } from "./draft.js";
 import type { FixSite } from "./fix-site.js";
-import { ancestors, is, keyOf, type Node } from "./nodes.js";
+import { ancestors, contains, is, keyOf, type Node } from "./nodes.js";
 import { namePath } from "./path-name.js";
 import { type Block, usesOf } from "./sections.js";
 import { isAwait, isInside, isPromiseMethod, isWaitedFor, laterWaits, ownNodes, type Span } from "./span.js";
 import { forbidsAwait, splitsState } from "./state-splits.js";
-import { callsUnder, folderUseOf, reachedBy, runsAmongOthers, slownessOf, stillBlocks } from "./surroundings.js";
+import { callsUnder, folderUseOf, reachedBy, slownessOf, stillBlocks } from "./surroundings.js";
 import { twinOf } from "./twin.js";
 import { type LockForm, wrap } from "./wrap.js";
 
 /** A block wrapped in its lock, or why it cannot be, as a sentence if there is something to tell. */
 export type Locked =
   | { readonly change: Change; readonly form: LockForm; readonly doubt: string | undefined }
-  | { readonly change?: undefined; readonly advice?: string };
+  | { readonly change?: undefined; readonly advice?: string; readonly remedy?: string };
 
 /** Wraps one block, judged without regard to the other writers of its file. `becomesAsync` are made so by the same fix. */
 export function lockBlock(site: FixSite, block: Block, becomesAsync: ReadonlySet<Fn>): Locked {
@@ -28,11 +29,13 @@ export function lockBlock(site: FixSite, block: Block, becomesAsync: ReadonlySet
   const foreign = uses.flatMap((use) => foreignLocks(site, use))[0];
   if (foreign) {
     return {
-      advice: `The file already has a lock, ${lockName(foreign)} ${site.file.wording.where(foreign.call)}: hold that one instead.`,
+      remedy: `The file already has a lock, ${lockName(foreign)} ${site.file.wording.where(foreign.call)}: hold it here too.`,
     };
   }
   const steps = sections.flatMap((section) => section.steps);
-  if (!steps.every((step) => endsInside(site, span, step))) return {};
+  if (!steps.every((step) => endsInside(site, span, step))) {
+    return { advice: "The lock ends with its callback, so each access has to be a promise that is awaited there." };
+  }
   const suspends = steps.some((step) => step.suspends);
   const form = formOf(site, span, suspends, fn.summary.async || becomesAsync.has(fn));
   const addsFirstAwait = form === "await" && !suspends;
@@ -82,10 +85,30 @@ export function lockBlock(site: FixSite, block: Block, becomesAsync: ReadonlySet
     (isEndless ? "it would be held for as long as the loop waits for more" : undefined) ??
     (folder && `${callName(folder)} ${site.file.wording.where(folder)} would meet the lock file`) ??
     (form === "sync" && runsAmongOthers(fn) ? "waiting for it blocks the event loop" : undefined) ??
+    caughtAnew(site, span, calls) ??
     split.never ??
     split.doubt ??
     wrapped.doubt;
   return { change: together([wrapped, ...twins].map(({ change }) => change)), form, doubt };
+}
+
+/** A promise that is returned with no `await` rejects past a `catch` around it. Awaiting the lock would end that. */
+function caughtAnew(site: FixSite, span: Span, calls: readonly Call[]): string | undefined {
+  const isCaught = ancestors(span.nodes[0]!).some(
+    (outer) =>
+      is(outer, "TryStatement") &&
+      outer.handler &&
+      contains(span.owner, outer) &&
+      contains(outer.block, span.nodes[0]!),
+  );
+  const givesPromise = (call: Call): boolean =>
+    call.targets.some(({ callee }) => callee.summary.async) ||
+    site.usesThrough(call).some(({ access }) => !access.operation.sync);
+  const returned =
+    isCaught && span.kind === "statements" && ownNodes(site.source, span.nodes).some(isAwait)
+      ? calls.find((call) => is(site.nodeOf(call)?.parent, "ReturnStatement") && givesPromise(call))
+      : undefined;
+  return returned && `a failure of ${callName(returned)} would now reach the \`catch\``;
 }
 
 /** Whether a lock is `withFileLock` on the file itself, as a fix would take it. */

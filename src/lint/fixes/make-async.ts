@@ -13,6 +13,7 @@ import { exportedAs } from "./reachable-names.js";
 import { sectionOfMeeting } from "./sections.js";
 import { sleepForSpin } from "./sleep.js";
 import { forbidsAwait, splitsState } from "./state-splits.js";
+import { straddleOf } from "./straddles.js";
 import { stillBlocks } from "./surroundings.js";
 import { twinOf } from "./twin.js";
 
@@ -46,21 +47,27 @@ function plan(site: FixSite, seeds: readonly Fn[], needed: Call | undefined): Ma
   if (!functions) return undefined;
   const changes: Change[] = [];
   const updates = new Set<Meeting>();
-  const forbids = (fn: Fn, { range }: Node): boolean =>
-    Boolean(forbidsAwait(site, fn, range) ?? splitsState(site, fn, range).never);
+  /** Whether a node can be awaited. If so, the updates that this would split are noted, to be locked. */
+  const admits = (fn: Fn, node: Node): boolean => {
+    const { never, meetings } = straddleOf(site, fn, node);
+    if (forbidsAwait(site, fn, node.range) || splitsState(site, fn, node.range).never || (never && !meetings))
+      return false;
+    for (const meeting of meetings ?? []) updates.add(meeting);
+    return true;
+  };
   for (const fn of functions) {
     changes.push((draft) => declareAsync(site, draft, site.functionOf(fn)!));
     for (const { call } of fn.incoming.filter(({ kind }) => kind === "call")) {
       const node = site.callOf(call);
       if (!node || !ownerOf(node) || call.targets.length > 1 || is(node.parent, "ChainExpression")) return undefined;
-      if (forbids(call.fn, node) || (call.fn.id === 0 && site.module.summary.format !== "esm")) return undefined;
+      if (!admits(call.fn, node) || (call.fn.id === 0 && site.module.summary.format !== "esm")) return undefined;
       changes.push((draft) => void (draft.claims(call) && draft.await(node)));
     }
     for (const call of fn.calls) {
       const met = updatesBeside(site, call);
       const twin = twinOf(site, call);
       const isSplit = (): boolean => met.length === 0 && splitsFile(site, call).never !== undefined;
-      if (twin && !forbids(fn, site.nodeOf(call)!) && !isSplit()) {
+      if (twin && !isSplit() && admits(fn, site.nodeOf(call)!)) {
         changes.push(twin.change);
         for (const meeting of met) updates.add(meeting);
       } else if (call === needed || (!fn.role && stillBlocks(call, functions))) {

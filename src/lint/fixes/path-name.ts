@@ -2,14 +2,15 @@ import { isBuiltin } from "node:module";
 
 import { termOf } from "../../checks/file-accesses.js";
 import { descend, type Step } from "../../checks/trail.js";
-import { type Call, type Edge, encloses, type Fn, type Module } from "../../graph/model.js";
+import { type Call, encloses, type Fn, type Module } from "../../graph/model.js";
 import { definitionOf, spell } from "../../graph/syntax.js";
 import { type Expr, memberOf, type MemberExpr } from "../../summary/summary.js";
 import type { Draft } from "./draft.js";
 import type { FixSite } from "./fix-site.js";
+import { type Frame, frames, selfOf } from "./frames.js";
 import { quoted } from "./layout.js";
 import { descendants, is, variableAt } from "./nodes.js";
-import { exportedAs, importOf, isAccessible } from "./reachable-names.js";
+import { exportedAs, importOf, isAccessible, locationOf } from "./reachable-names.js";
 import { isInside, type Span } from "./span.js";
 import { Steadiness } from "./steady-path.js";
 
@@ -18,13 +19,6 @@ export type Code = (draft: Draft) => string;
 export interface PathName {
   readonly code: Code;
   readonly doubt: string | undefined;
-}
-
-/** A function on the way to the access, with the call that entered it. */
-interface Frame {
-  readonly fn: Fn;
-  readonly edge?: Edge | undefined;
-  readonly caller?: Frame | undefined;
 }
 
 const DEEPEST = 24;
@@ -139,10 +133,12 @@ class Namer {
           ? undefined
           : () => (typeof value === "string" ? quoted(site.source, value) : String(value));
       }
-      case "global":
-        return module === site.module || !/^(__|import\.|require$|module$)/.test(expr.name)
-          ? () => expr.name
-          : undefined;
+      case "global": {
+        if (module === site.module || !/^(__|import\.|require$|module$)/.test(expr.name)) return () => expr.name;
+        const location = locationOf(site, module, expr.name);
+        this.doubt ??= `it repeats a path that ${module.file.name} does not export`;
+        return location === undefined ? undefined : () => location;
+      }
       case "variable":
         return this.variable(expr.id, module, frame);
       case "parameter": {
@@ -156,8 +152,12 @@ class Namer {
         if (bound) return this.inCaller(bound.edge!.receiver!, bound);
         return own.includes(this.root) ? () => "this" : undefined;
       }
-      case "member":
-        return this.member(expr, module, frame);
+      case "member": {
+        const isMeta = expr.object.kind === "global" && expr.object.name === "import.meta";
+        return isMeta
+          ? this.translate({ kind: "global", name: `import.meta.${expr.name}` }, module, frame)
+          : this.member(expr, module, frame);
+      }
       case "item": {
         const parts = expr.key && this.all([expr.object, expr.key], module, frame);
         return parts && ((draft) => `${parts[0]!(draft)}[${parts[1]!(draft)}]`);
@@ -291,15 +291,6 @@ class Namer {
     if (edge?.kind !== "call" || second || returns?.length !== 1) return undefined;
     return this.code(returns[0]!, edge.to.module, { fn: edge.to, edge, caller: frame });
   }
-}
-
-function frames(frame: Frame | undefined): Frame[] {
-  return frame ? [frame, ...frames(frame.caller)] : [];
-}
-
-/** The function that gives `this` its meaning in `fn`. */
-function selfOf(fn: Fn): Fn {
-  return fn.summary.arrow && fn.parent ? selfOf(fn.parent) : fn;
 }
 
 function isText(expr: Expr): boolean {

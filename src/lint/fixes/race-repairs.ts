@@ -1,9 +1,8 @@
-import { accessOf, termOf } from "../../checks/file-accesses.js";
 import type { RaceFinding } from "../../checks/races.js";
 import { descend } from "../../checks/trail.js";
 import { callName } from "../../checks/wording.js";
 import type { AnyContext } from "../linted-file.js";
-import { atomicReplace, atomicWrite } from "./atomic-write.js";
+import { atomicReplace, atomicWrite, moveAfter } from "./atomic-write.js";
 import { type Change, type Offer, together } from "./draft.js";
 import { exclusiveCreate } from "./exclusive-create.js";
 import { FixSite } from "./fix-site.js";
@@ -65,29 +64,20 @@ function repair(site: FixSite, planner: LockPlanner, finding: RaceFinding): Race
 }
 
 function offered(plan: LockPlan): RaceRepair {
-  if (!plan.change) return { advice: plan.advice };
+  if (!plan.change) return { advice: plan.advice, remedy: plan.remedy };
   const { change, doubt, name } = plan;
   return doubt ? { suggestions: [{ messageId: "lock", data: { name, doubt }, change }] } : { fix: change };
 }
 
 function repairOverlap(site: FixSite, planner: LockPlanner, { use, call }: RaceFinding): RaceRepair {
   const { access } = use;
-  const { terms } = site;
   const uses = site.usesThrough(call);
   const folder = uses.map((any) => folderUseOf(site, any)).find(Boolean)?.access;
   // A scratch folder is shared as a whole, and an atomic write would only hide that.
   if (folder?.effect === "remove") return {};
-  const written = termOf(terms, access).key;
-  const move = call.fn.module.calls
-    .flatMap((other) =>
-      other.site.to > call.site.to && other.site.to <= outermost(call).summary.to ? (accessOf(other) ?? []) : [],
-    )
-    .find(({ effect, operation, args }) => {
-      const source = args[operation.source ?? -1];
-      return effect === "replace" && source && terms.of(call.fn.module, source).key === written;
-    });
+  const move = moveAfter(site, access);
   const atomic: Offer | undefined = move
-    ? atomicReplace(site, access, move)
+    ? atomicReplace(site, access, move, access.operation.sync)
     : atomicWrite(site, access, access.operation.sync);
   if (!atomic) return {};
   const doubt =
@@ -96,13 +86,6 @@ function repairOverlap(site: FixSite, planner: LockPlanner, { use, call }: RaceF
   const name = access.operation.sync ? "writeFileAtomicSync" : "writeFileAtomic";
   if (doubt) return { suggestions: [{ messageId: "atomic", data: { name, doubt }, change: atomic.change }] };
   return { fix: move ? atomic.change : together([atomic.change, ...lockOfUpdates(site, planner, call)]) };
-}
-
-/** The function at the top of a file that a call is written in, callbacks and all. */
-function outermost({ fn }: RaceFinding["call"]): RaceFinding["call"]["fn"] {
-  let outer = fn;
-  while (outer.parent && outer.role?.timing === "later") outer = outer.parent;
-  return outer;
 }
 
 /** When updates of the file are about to be locked, a write that is no part of one has to take that lock too. */

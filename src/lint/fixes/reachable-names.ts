@@ -1,9 +1,10 @@
 import { dirname, extname, relative, sep } from "node:path";
-import type { Fn, Module } from "../../graph/model.js";
+import { type Fn, functionAt, type Module } from "../../graph/model.js";
 import { definitionOf } from "../../graph/syntax.js";
 import type { Expr } from "../../summary/summary.js";
 import type { Draft } from "./draft.js";
 import type { FixSite } from "./fix-site.js";
+import { quoted } from "./layout.js";
 import { moduleSystemOf } from "./module-system.js";
 import type { Node } from "./nodes.js";
 
@@ -51,7 +52,28 @@ export function importOf(
     known.find(({ path: target }) => target === module.file.path)?.specifier ?? (isAlike ? made : undefined);
   const target = specifier === undefined ? undefined : site.file.view.resolve(file.path, specifier);
   if (target?.kind !== "file" || target.path !== module.file.path) return undefined;
+  // Taking a name out of `require()` copies the value that it has at start-up.
+  if (moduleSystemOf(site.context) !== "import" && isSetLater(site, module, name))
+    return () => `require(${quoted(site.source, specifier!)}).${name}`;
   return (draft) => draft.imports.name({ module: specifier! }, name, at);
+}
+
+/** Whether an export may be assigned after its module has loaded. */
+function isSetLater({ file }: FixSite, module: Module, name: string): boolean {
+  return (file.analysis.graph.flow.heap.stores.get(name) ?? []).some(({ module: writer, store }) =>
+    writer === module ? functionAt(module, store.to).id > 0 : store.object.kind !== "this",
+  );
+}
+
+/** `__dirname` or the like of another module, worked out from that of the file being fixed. */
+export function locationOf(site: FixSite, module: Module, name: string): string | undefined {
+  const from = (path: string): string => relative(dirname(site.module.file.path), path).replaceAll(sep, "/");
+  const isEsm = moduleSystemOf(site.context) === "import";
+  if (isEsm !== (module.summary.format === "esm") || /[^\w./ @-]/.test(from(module.file.path))) return undefined;
+  const folder = from(dirname(module.file.path));
+  if (name === "__dirname" || name === "import.meta.dirname") return folder ? `\`\${${name}}/${folder}\`` : name;
+  if (name !== "import.meta.url") return undefined;
+  return `new URL(${quoted(site.source, `./${from(module.file.path)}`)}, ${name}).href`;
 }
 
 /** A member that the function `from` reads, and that another function is to read too. */

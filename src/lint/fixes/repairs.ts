@@ -9,6 +9,8 @@ export interface Repair<MessageId extends string> {
   readonly suggestions?: readonly { messageId: MessageId; data?: Record<string, string>; change: Change }[];
   /** Why there is no edit and what to do instead, as a sentence. */
   readonly advice?: string | undefined;
+  /** What to do, in place of the usual remedy, which would be wrong here. */
+  readonly remedy?: string | undefined;
 }
 
 interface Edits<MessageId extends string> {

@@ -1,9 +1,10 @@
+import { runsAtExit } from "../../checks/callers.js";
+import { isWrite } from "../../checks/file-accesses.js";
 import type { Fn } from "../../graph/model.js";
 import type { Range } from "./draft.js";
 import type { FixSite } from "./fix-site.js";
 import { ancestors, contains, is, keyOf, type Node, stringValue, variableAt } from "./nodes.js";
 import { isAwait, isLoop, ownNodes } from "./span.js";
-import { callersOf } from "./surroundings.js";
 
 /** `never` is for an `await` that loses data, `doubt` for one that might matter. Both are clauses. */
 export interface Split {
@@ -17,6 +18,8 @@ interface Touch {
   readonly name: string;
   readonly at: number;
   readonly changes: boolean;
+  /** It is set to `false`. */
+  readonly clears?: boolean;
   /** It is reached through a parameter or a local, so it may belong to this call alone. */
   readonly isBorrowed: boolean;
   readonly node: Node;
@@ -27,7 +30,7 @@ const TRANSACTION = /^\s*(begin|savepoint|start\s*transaction)/i;
 
 /** Why no `await` may ever stand in `fn` at a range, as a clause. */
 export function forbidsAwait(site: FixSite, fn: Fn, [from]: Range): string | undefined {
-  if ([...callersOf(fn)].some(({ role }) => role?.timing === "exit")) return "an exit listener runs it";
+  if (runsAtExit(fn)) return "an exit listener runs it";
   const earlier = site.callsIn(fn, [0, from]);
   const holds = site.held.holdsIn(fn).filter(({ lock }) => lock.call.site.use !== "awaited" && lock.kind !== "flag");
   const tick = earlier.at(-1)?.site.to ?? -1;
@@ -48,17 +51,16 @@ export function splitsState(site: FixSite, fn: Fn, [from, to]: Range): Split {
   if (!owner) return {};
   const own = ownNodes(source, [owner.body]);
   const here = { range: [from, to] as [number, number] };
-  // An `await` ends the stretch that ran without a break only if every path passes it.
-  const isCertain = (node: Node): boolean =>
-    ancestors(node).every(
-      (outer) => contains(outer, here) || !/^(If|Switch|Conditional|Logical|Catch|For|While)/.test(outer.type),
-    );
-  const awaits = own.filter((node) => isAwait(node) && isCertain(node)).map(({ range }) => range[1]);
-  const start = Math.max(0, ...awaits.filter((end) => end <= from));
-  const end = Math.min(Infinity, ...awaits.filter((offset) => offset >= to));
+  const [start, end] = stretchAround(site, fn, [from, to]);
   const touches = own.flatMap((node) => touchesOf(site, owner, node));
-  const before = touches.filter(({ at }) => at >= start && at < from);
-  const after = touches.filter(({ at }) => at >= to && at <= end);
+  // A call's arguments are read before it is awaited.
+  const awaited = own.find((node) => is(node, "CallExpression") && node.range[0] === from && node.range[1] === to);
+  const isArgument = ({ node, name }: Touch): boolean =>
+    is(awaited, "CallExpression") && !/^process\b/.test(name) && awaited.arguments.some((arg) => contains(arg, node));
+  const isBefore = (touch: Touch): boolean => (touch.at >= start && touch.at < from) || isArgument(touch);
+  const isAfter = ({ at }: Touch): boolean => at >= to && at <= end;
+  const before = touches.filter(isBefore);
+  const after = touches.filter(isAfter);
   const between = ({ name }: Touch): string => `other calls could use \`${name}\` in between`;
   const lost = before.find((first) =>
     after.some(
@@ -72,6 +74,14 @@ export function splitsState(site: FixSite, fn: Fn, [from, to]: Range): Split {
       first.changes && !first.isBorrowed && (first.name === "process" || after.some((other) => isSame(first, other))),
   );
   if (stale) return { doubt: between(stale) };
+  const shared = [...touches.filter(({ isBorrowed }) => !isBorrowed), ...touchesOfHelpers(site, fn, [start, end])];
+  const changed = shared.filter((touch) => touch.changes && isAfter(touch));
+  const read = shared.find((first) => !first.changes && isBefore(first) && changed.some((last) => isSame(first, last)));
+  if (read) return { doubt: between(read) };
+  // Whatever changes while a save is under way would be marked as saved.
+  const saves = site.callsIn(fn, [from, to]).some((call) => site.usesThrough(call).some((use) => isWrite(use.access)));
+  const cleared = saves ? changed.find(({ clears }) => clears) : undefined;
+  if (cleared) return { doubt: between(cleared) };
   const loop = own.find((node) => isLoop(node) && contains(node, here));
   const drained =
     loop && touches.find(({ node, changes, isBorrowed }) => changes && !isBorrowed && contains(loop, node));
@@ -98,6 +108,35 @@ export function splitsState(site: FixSite, fn: Fn, [from, to]: Range): Split {
     : {};
 }
 
+/** The code around a range that runs without a break. An `await` ends it only if every path passes that. */
+export function stretchAround(site: FixSite, fn: Fn, [from, to]: Range): Range {
+  const owner = site.functionOf(fn);
+  const here = { range: [from, to] as [number, number] };
+  const isCertain = (node: Node): boolean =>
+    ancestors(node).every(
+      (outer) => contains(outer, here) || !/^(If|Switch|Conditional|Logical|Catch|For|While)/.test(outer.type),
+    );
+  const awaits = ownNodes(site.source, owner ? [owner.body] : [])
+    .filter((node) => isAwait(node) && isCertain(node))
+    .map(({ range }) => range[1]);
+  return [Math.max(0, ...awaits.filter((end) => end <= from)), Math.min(...awaits.filter((end) => end >= to))];
+}
+
+/** What the file's own functions touch, each as if at its call. Only `this` of a call on `this` is the same object. */
+function touchesOfHelpers(site: FixSite, fn: Fn, range: Range): Touch[] {
+  return site.callsIn(fn, range).flatMap((call) =>
+    call.edges.flatMap(({ kind, to, receiver }) => {
+      const helper = kind === "call" ? site.functionOf(to) : undefined;
+      const node = helper && site.nodeOf(call);
+      if (!helper || !node) return [];
+      return ownNodes(site.source, [helper.body])
+        .flatMap((inner) => touchesOf(site, helper, inner))
+        .filter(({ isBorrowed, name }) => !isBorrowed && (receiver?.kind === "this" || !/^this\b/.test(name)))
+        .map((touch) => ({ ...touch, node, at: node.range[1] - 1 }));
+    }),
+  );
+}
+
 function isSame(a: Touch, b: Touch): boolean {
   const slot = ({ name }: Touch): string => /^(this\.)?[^.[]+/.exec(name)?.[0] ?? name;
   return slot(a) === slot(b);
@@ -120,7 +159,9 @@ function touchesOf({ source }: FixSite, owner: Node, node: Node): Touch[] {
   const touch = (at: number, changes: boolean): Touch => ({ name, at, changes, isBorrowed, node });
   if (method) return MUTATOR.test(keyOf(method) ?? "") ? [touch(parent.range[1], true)] : [touch(node.range[0], false)];
   if (is(parent, "AssignmentExpression") && parent.left === path) {
-    return [...(parent.operator === "=" ? [] : [touch(node.range[0], false)]), touch(parent.range[1], true)];
+    const clears = is(parent.right, "Literal") && parent.right.value === false;
+    const change = { ...touch(parent.range[1], true), clears };
+    return parent.operator === "=" ? [change] : [touch(node.range[0], false), change];
   }
   return [
     touch(

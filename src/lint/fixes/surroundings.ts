@@ -9,8 +9,9 @@ import { isCallersChoice, render } from "../../checks/term.js";
 import { descend } from "../../checks/trail.js";
 import { callName } from "../../checks/wording.js";
 import { memo } from "../../graph/maps.js";
-import { type Call, type Fn, isAsyncCode, methodName } from "../../graph/model.js";
-import { within } from "../../summary/summary.js";
+import { type Call, type Fn, methodName, receiverOf } from "../../graph/model.js";
+import { definitionOf } from "../../graph/syntax.js";
+import { stringOf, within } from "../../summary/summary.js";
 import type { FixSite } from "./fix-site.js";
 
 const BLOCKING = byApi(blockingCalls.filter(({ when }) => !when));
@@ -18,6 +19,7 @@ const ON_DISK = byApi([...fileOperations, ...pathFunctions]);
 const SLOW_MODULE = /^(https?|http2|net|tls|dgram|dns|child_process|readline|worker_threads|cluster)(\/|$)/;
 const SLOW_CALL =
   /^(globalThis:(fetch|WebSocket)|timers\/promises:(setTimeout|setInterval|scheduler\.wait)|.*\/scheduler:(sleep|offload)|events:once)$/;
+const BODY_METHOD = /^(json|text|formData|arrayBuffer|blob|bytes|parseBody)$/;
 const LOCAL_MODULE =
   /^(fs-extra|graceful-fs|mz\/fs|jsonfile|mkdirp|make-dir|write-file-atomic|bcrypt|bcryptjs|argon2)$|\/(locks|scheduler)$/;
 /** A listing that looks at names like this passes over a lock file. */
@@ -61,9 +63,19 @@ export function slownessOf(calls: readonly Call[]): string | undefined {
       const isKnown = callee.module === "globalThis" || isBuiltin(callee.module) || LOCAL_MODULE.test(callee.module);
       return call.site.use === "awaited" && call.targets.length === 0 && !isKnown && !ON_DISK.has(apiKey(callee));
     });
-    if (isSlow) return `it would be held while ${callName(call)} waits`;
+    if (isSlow || readsBody(call)) return `it would be held while ${callName(call)} waits`;
   }
   return undefined;
+}
+
+/** The body of a request or a response arrives as slowly as the other side cares to send it. */
+function readsBody(call: Call): boolean {
+  const { site, fn, targets } = call;
+  const method = methodName(call) ?? "";
+  if (targets.length > 0) return false;
+  if (BODY_METHOD.test(method)) return site.use === "awaited" && site.args.length === 0;
+  const receiver = method === "on" && site.args[0] && stringOf(site.args[0]) === "data" ? receiverOf(call) : undefined;
+  return !!receiver && definitionOf(fn.module.summary, receiver).kind === "parameter" && isInExecutor(call);
 }
 
 function isInExecutor({ fn }: Call): boolean {
@@ -71,22 +83,6 @@ function isInExecutor({ fn }: Call): boolean {
     if (outer.incoming.some(({ call }) => call.site.kind === "new")) return true;
   }
   return false;
-}
-
-/** `fn` and every function that runs it, or that runs one of those. */
-export function callersOf(fn: Fn): Set<Fn> {
-  const found = new Set([fn]);
-  for (const inner of found) {
-    for (const { call, carries, timing } of inner.incoming) {
-      if (carries && timing !== "handler" && !call.fn.module.file.isTest) found.add(call.fn);
-    }
-  }
-  return found;
-}
-
-/** Whether `fn` can run while the event loop has other work under way. */
-export function runsAmongOthers(fn: Fn): boolean {
-  return [...callersOf(fn)].some((caller) => caller.role !== undefined || (caller.id > 0 && isAsyncCode(caller)));
 }
 
 /** Whether a call blocks even once `functions` are async. Moved into async code, it would be a new finding. */
