@@ -53,6 +53,11 @@ describe("no-unlocked-write", () => {
       "suggestion",
       exported(`try { ${update().replace("await fsp.rename", "return fsp.rename")} } catch {}`),
     ],
+    [
+      "middleware that waits for the rest of the request",
+      "suggestion",
+      `import Koa from "koa"; new Koa().use(async (context, next) => { ${update("await next()")} });`,
+    ],
     ["a span that awaits a package", "suggestion", `import db from "db"; ${exported(update("await db.query()"))}`],
     ["a folder that is listed", "suggestion", `${exported(update())} export const all = () => fsp.readdir("data");`],
     [
@@ -203,6 +208,16 @@ describe("no-blocking-in-async", () => {
       "a result that is stored beside its path",
       "fix",
       "export class Page { async open() { this.text = fs.readFileSync(this.path); } }",
+    ],
+    [
+      "a call between two synchronous queries",
+      "suggestion",
+      exported('if (arg.prepare("a").get()) return; fs.statSync("x"); arg.prepare("b").run();'),
+    ],
+    [
+      "appends in the order of a list",
+      "suggestion",
+      exported('await Promise.all(arg.map(async (line) => fs.appendFileSync("log", line)));'),
     ],
     ["a descriptor", "nothing", exported('return fs.readFileSync(0, "utf8");')],
     [

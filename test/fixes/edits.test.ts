@@ -208,3 +208,26 @@ ${hundred}`,
     expect(await run(root)).toBe("theirs\n");
   });
 });
+
+test.each([
+  ["a package's promise", 'import { send } from "mailer";', "return send(arg);"],
+  ["listeners", "", 'arg.emit("added");'],
+])("the lock ends before %s", async (_, header, tail) => {
+  const text = await fixedText(
+    "main.mjs",
+    `import fs from "node:fs/promises"; ${header}\nexport async function add(arg) {
+  const text = await fs.readFile("n.txt", "utf8");
+  if (!text) return;
+  await fs.writeFile("n.txt", text + 1);
+  ${tail}\n}\n`,
+  );
+  expect(text).toContain("withFileLock(");
+  expect(text).toContain(`\n  ${tail}\n}`);
+});
+
+test("a path whose type admits a descriptor is not given to a promise form", async () => {
+  const text =
+    'import fs from "node:fs";\nexport const read = async (from: string | number) => fs.readFileSync(from);\n';
+  expect(await fixedText("main.ts", text)).toBe(text);
+  expect(await fixedText("main.ts", text.replace(" | number", ""))).toContain("await fs.promises.readFile(from)");
+});

@@ -7,12 +7,12 @@ import { callName, lockName } from "../../checks/wording.js";
 import { type Call, type Fn, isAsyncCode, methodName } from "../../graph/model.js";
 import { type Change, type Draft, type Range, together } from "./draft.js";
 import type { FixSite } from "./fix-site.js";
-import { ancestors, contains, is, keyOf, type Node } from "./nodes.js";
+import { ancestors, contains, is, keyOf, type Node, variableAt } from "./nodes.js";
 import { namePath } from "./path-name.js";
 import { type Block, usesOf } from "./sections.js";
 import { isAwait, isInside, isPromiseMethod, isWaitedFor, laterWaits, ownNodes, type Span } from "./span.js";
 import { forbidsAwait, splitsState } from "./state-splits.js";
-import { callsUnder, folderUseOf, reachedBy, slownessOf, stillBlocks } from "./surroundings.js";
+import { callsUnder, folderUseOf, isForeign, reachedBy, slownessOf, stillBlocks } from "./surroundings.js";
 import { twinOf } from "./twin.js";
 import { type LockForm, wrap } from "./wrap.js";
 
@@ -63,6 +63,7 @@ export function lockBlock(site: FixSite, block: Block, becomesAsync: ReadonlySet
     const writes = rest.some((call) => site.usesThrough(call).some(({ access }) => isWrite(access)));
     return (
       !writes &&
+      !rest.some((call) => handsOver(site, call)) &&
       (staysAsItIs || !rest.some((call) => stillBlocks(call))) &&
       !slownessOf(callsUnder(rest)) &&
       rest.every(({ targets }) => targets.every(({ callee }) => !callee.summary.async))
@@ -90,6 +91,18 @@ export function lockBlock(site: FixSite, block: Block, becomesAsync: ReadonlySet
     split.doubt ??
     wrapped.doubt;
   return { change: together([wrapped, ...twins].map(({ change }) => change)), form, doubt };
+}
+
+/** Whether a call runs listeners, or returns what may be a package's promise. A reply through a parameter does neither. */
+function handsOver(site: FixSite, call: Call): boolean {
+  if (methodName(call) === "emit") return true;
+  const node = site.nodeOf(call);
+  if (!is(node?.parent, "ReturnStatement") || !call.apis.some(({ callee }) => isForeign(callee))) return false;
+  let root: Node | undefined = node;
+  while (is(root, "CallExpression", "MemberExpression")) root = is(root, "CallExpression") ? root.callee : root.object;
+  return (
+    !is(root, "Identifier") || variableAt(site.source, root, root.name)?.defs[0]?.node !== site.functionOf(call.fn)
+  );
 }
 
 /** A promise that is returned with no `await` rejects past a `catch` around it. Awaiting the lock would end that. */

@@ -1,6 +1,6 @@
 import { runsAtExit } from "../../checks/callers.js";
 import { isWrite } from "../../checks/file-accesses.js";
-import type { Fn } from "../../graph/model.js";
+import { type Call, type Fn, methodName } from "../../graph/model.js";
 import type { Range } from "./draft.js";
 import type { FixSite } from "./fix-site.js";
 import { ancestors, contains, is, keyOf, type Node, stringValue, variableAt } from "./nodes.js";
@@ -82,6 +82,8 @@ export function splitsState(site: FixSite, fn: Fn, [from, to]: Range): Split {
   const saves = site.callsIn(fn, [from, to]).some((call) => site.usesThrough(call).some((use) => isWrite(use.access)));
   const cleared = saves ? changed.find(({ clears }) => clears) : undefined;
   if (cleared) return { doubt: between(cleared) };
+  const queries = (range: Range): boolean => site.callsIn(fn, range).some(isSynchronousQuery);
+  if (queries([start, from]) && queries([to, end])) return { doubt: "other calls could use the database in between" };
   const loop = own.find((node) => isLoop(node) && contains(node, here));
   const drained =
     loop && touches.find(({ node, changes, isBorrowed }) => changes && !isBorrowed && contains(loop, node));
@@ -135,6 +137,11 @@ function touchesOfHelpers(site: FixSite, fn: Fn, range: Range): Touch[] {
         .map((touch) => ({ ...touch, node, at: node.range[1] - 1 }));
     }),
   );
+}
+
+function isSynchronousQuery(call: Call): boolean {
+  const isEmbedded = call.apis.some(({ callee }) => /^(better-sqlite3|(node:|bun:)?sqlite)$/.test(callee.module));
+  return call.site.use !== "awaited" && (isEmbedded || (methodName(call) === "prepare" && call.targets.length === 0));
 }
 
 function isSame(a: Touch, b: Touch): boolean {

@@ -1,5 +1,5 @@
 import { isBuiltin } from "node:module";
-import { apiKey, byApi } from "../../catalog/api-name.js";
+import { apiKey, type ApiName, byApi } from "../../catalog/api-name.js";
 import { blockingCalls } from "../../catalog/blocking-calls.js";
 import { fileOperations } from "../../catalog/file-operations.js";
 import { pathFunctions } from "../../catalog/path-functions.js";
@@ -60,12 +60,24 @@ export function slownessOf(calls: readonly Call[]): string | undefined {
       if (callee.module === "globalThis" && /^set(Timeout|Interval)$/.test(callee.name))
         return call.site.use === "awaited" || isInExecutor(call);
       if (SLOW_CALL.test(apiKey(callee)) || /^(execa|shelljs|cross-spawn)$/.test(callee.module)) return true;
-      const isKnown = callee.module === "globalThis" || isBuiltin(callee.module) || LOCAL_MODULE.test(callee.module);
-      return call.site.use === "awaited" && call.targets.length === 0 && !isKnown && !ON_DISK.has(apiKey(callee));
+      return call.site.use === "awaited" && call.targets.length === 0 && isForeign(callee);
     });
-    if (isSlow || readsBody(call)) return `it would be held while ${callName(call)} waits`;
+    if (isSlow || readsBody(call) || runsDownstream(call)) return `it would be held while ${callName(call)} waits`;
   }
   return undefined;
+}
+
+/** Whether a function belongs to a package of which we do not know what it waits for. */
+export function isForeign(callee: ApiName): boolean {
+  const isKnown = callee.module === "globalThis" || isBuiltin(callee.module) || LOCAL_MODULE.test(callee.module);
+  return !isKnown && !ON_DISK.has(apiKey(callee));
+}
+
+/** In `(context, next)` middleware, the promise of `next()` stands for all the rest of the request. */
+function runsDownstream({ fn, site }: Call): boolean {
+  const callee = definitionOf(fn.module.summary, site.callee);
+  const isNext = callee.kind === "parameter" && callee.fn === fn.id && callee.index === 1;
+  return isNext && fn.role?.timing === "handler" && site.args.length === 0 && site.use !== "discarded";
 }
 
 /** The body of a request or a response arrives as slowly as the other side cares to send it. */

@@ -8,7 +8,7 @@ import { atomicWrite, replaceCallee } from "./atomic-write.js";
 import type { Draft, Offer } from "./draft.js";
 import type { FixSite } from "./fix-site.js";
 import { quoted } from "./layout.js";
-import { is, keyOf, type NodeOf } from "./nodes.js";
+import { is, keyOf, type NodeOf, variableAt } from "./nodes.js";
 import { sleepInstead } from "./sleep.js";
 
 /** An awaited call that does what a blocking one did. */
@@ -67,7 +67,7 @@ export function twinOf(site: FixSite, call: Call): Twin | undefined {
   const doubt =
     twin.name === "realpath"
       ? "it resolves `..` after a symbolic link differently"
-      : (atomic?.doubt ?? reusedBuffer(call, twin.name));
+      : (atomic?.doubt ?? reusedBuffer(call, twin.name) ?? lostOrder(call, twin.name));
   return { name: atomic ? "writeFileAtomic" : twin.name, change: once(call, change), doubt };
 }
 
@@ -148,7 +148,12 @@ function subprocess(site: FixSite, call: Call, node: CallNode, name: string): Tw
 }
 
 /** The promise forms take a path or a `FileHandle`, never a number. */
-function takesDescriptor({ terms }: FixSite, call: Call): boolean {
+function takesDescriptor(site: FixSite, call: Call): boolean {
+  const { terms, source } = site;
+  const [given] = site.callOf(call)!.arguments;
+  const [declared] = is(given, "Identifier") ? (variableAt(source, given, given.name)?.identifiers ?? []) : [];
+  if (declared?.typeAnnotation && /\b(number|PathOrFileDescriptor)\b/.test(source.getText(declared.typeAnnotation)))
+    return true;
   const { module } = call.fn;
   const [path] = call.site.args;
   if (!path || /(^|\.)(fd|descriptor)$|Fd$/.test(spell(module.summary, path))) return true;
@@ -176,4 +181,10 @@ function reusedBuffer({ fn, site }: Call, name: string): string | undefined {
   const called = maker ? spell(summary, maker.site.callee) : "";
   const isShared = /\.subarray$/.test(called) || (/^Buffer\.alloc|Array$/.test(called) && maker!.fn !== fn);
   return isShared ? "the buffer could be filled again before it is written" : undefined;
+}
+
+/** The callbacks of `map` append one after another only for as long as they do not wait. */
+function lostOrder({ fn, site }: Call, name: string): string | undefined {
+  const isInTurn = fn.incoming.some(({ iterates }) => iterates) && !fn.awaits.some(({ tick }) => tick < site.to);
+  return name === "appendFile" && isInTurn ? "the appends could land in another order" : undefined;
 }
