@@ -58,6 +58,7 @@ export function isWrite({ effect }: Access): boolean {
  * `open` already counted as the write, the append or the create.
  */
 export function fileOf(access: Access, term: Term): Term | undefined {
+  if (term.kind === "concat" || term.kind === "parameter") return term;
   const isStandardStream = term.kind === "text" ? /^\d$/.test(term.text) : /process\.std(in|out|err)\b/.test(term.key);
   if (term.kind === "absent" || isStandardStream) return undefined;
   if (term.kind !== "descriptor") return term.kind === "text" ? concat([term]) : term;

@@ -10,6 +10,8 @@ export type Term = Form & {
   readonly size: number;
   /** It holds a parameter or `this`, so it reads differently from a caller's point of view. */
   readonly open: boolean;
+  /** The traits in it, as bits. */
+  readonly traits: number;
 };
 
 type Form =
@@ -39,6 +41,15 @@ type Form =
  */
 export type Trait = "unique" | "per-process" | "chosen" | "item" | "fixed" | "opaque";
 
+const TRAIT_BITS: Readonly<Record<Trait, number>> = {
+  unique: 1,
+  "per-process": 2,
+  chosen: 4,
+  item: 8,
+  fixed: 16,
+  opaque: 32,
+};
+
 /** Keeps the growth of terms along calls bounded. */
 const LARGEST = 60;
 const CHOICE = "choice";
@@ -48,7 +59,9 @@ function build(form: Form, head: string, parts: readonly Term[] = []): Term {
   const size = parts.reduce((sum, part) => sum + part.size, 1);
   const open =
     form.kind === "parameter" || form.kind === "self" || form.kind === "captured" || parts.some((part) => part.open);
-  const term = Object.assign(form, { key, parts, size, open });
+  const own = form.kind === "apply" && form.trait ? TRAIT_BITS[form.trait] : 0;
+  const traits = parts.reduce((bits, part) => bits | part.traits, own);
+  const term = Object.assign(form, { key, parts, size, open, traits });
   if (size <= LARGEST) return term;
   const trait =
     (["unique", "per-process", "item"] as const).find((sort) => hasTrait(term, sort)) ??
@@ -124,6 +137,8 @@ export function choice(options: Term, selectors: readonly Term[], label: string)
 
 /** Joins strings, and spells the result the way `path.normalize` would, so that two spellings of a path are equal. */
 export function concat(pieces: readonly Term[]): Term {
+  const [only] = pieces;
+  if (pieces.length === 1 && only?.kind === "text" && tidy(only.text, true) === only.text) return only;
   const merged: Term[] = [];
   for (const piece of pieces.flatMap((term) => (term.kind === "concat" ? term.parts : [term]))) {
     const last = merged.at(-1);
@@ -185,7 +200,7 @@ export function find(term: Term, test: (node: Term) => boolean): Term | undefine
 }
 
 export function hasTrait(term: Term, trait: Trait): boolean {
-  return contains(term, (node) => node.kind === "apply" && node.trait === trait);
+  return (term.traits & TRAIT_BITS[trait]) !== 0;
 }
 
 /** Whether nothing in the term is the program's own choice: no name of its own, no state and no setting. */

@@ -1,4 +1,4 @@
-import { memo } from "../graph/maps.js";
+import { extended, memo } from "../graph/maps.js";
 import { type Call, callsWithin, type Edge, type Fn } from "../graph/model.js";
 import { calledParameter } from "../graph/wrappers.js";
 import { isDispatch } from "./frames.js";
@@ -42,6 +42,8 @@ export interface Marker<Mark> {
 /** Bounds that keep the work linear: ways of seeing one access from one function, and steps through one function. */
 const MOST_VARIANTS = 32;
 const MOST_STEPS = 1024;
+/** After this many second and further ways for one access, its paths are multiplying, and two a function will do. */
+const MOST_EXTRAS = 512;
 const MOST_LOCKS = 4;
 const LONGEST_CYCLE = 16;
 
@@ -60,20 +62,25 @@ export class Trails {
   ): void {
     const load = new Map<Fn, number>();
     for (const access of accesses) {
-      const seen = new Map<Fn, Set<string>>();
+      const seen = new Map<Fn, readonly string[]>();
       const queue: [Step<Mark>, string][] = [];
+      let extras = 0;
       const crossed = new Map<Call, Set<string>>();
       const add = (call: Call, term: Term, edge?: Edge, below?: Step<Mark>): void => {
         const step = this.step(access, call, term, edge, below);
         if (!step) return;
         const marked = Object.assign(step, { mark: marker.mark(step, below?.mark) }) as Step<Mark>;
         const key = `${step.suspends}${variantOf(step.locks)}|${marker.key(marked.mark)}|${step.file.key}`;
-        const variants = seen.get(call.fn) ?? new Set<string>();
+        const variants = seen.get(call.fn) ?? [];
         const steps = load.get(call.fn) ?? 0;
-        const distinct = !variants.has(key) && variants.size < MOST_VARIANTS && (steps < MOST_STEPS || !below);
+        const distinct =
+          !variants.includes(key) &&
+          variants.length < (extras < MOST_EXTRAS ? MOST_VARIANTS : 2) &&
+          (steps < MOST_STEPS || !below);
         visit(marked, distinct);
         if (!distinct) return;
-        seen.set(call.fn, variants.add(key));
+        if (variants.length > 0) extras++;
+        seen.set(call.fn, extended(variants, key));
         load.set(call.fn, steps + 1);
         if (!marker.ends(marked)) queue.push([marked, key]);
       };
@@ -104,7 +111,8 @@ export class Trails {
     const { held } = this;
     const detached = edge !== undefined && (below?.detached === true || setsTimer(edge));
     const own = edge ? held.around(edge) : access.effect === "update" ? [held.takenBy(call) ?? []].flat() : [];
-    const taken = [...held.at(call), ...own].filter(({ kind }) => !detached || kind === "flag");
+    const all = own.length > 0 ? [...held.at(call), ...own] : held.at(call);
+    const taken = detached ? all.filter(({ kind }) => kind === "flag") : all;
     const inner = edge && below ? below.locks.map((lock) => held.lifted(lock, edge)) : [];
     const locks = joined(inner, taken);
     const doubtful = edge !== undefined && (below?.doubtful === true || isDispatch(edge));

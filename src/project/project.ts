@@ -5,7 +5,7 @@ import { sameButForSpans } from "../summary/summarize.js";
 import { Layout } from "./layout.js";
 import { relativePath } from "./root.js";
 import { isTestFile, type ProjectFile, sameFiles, type Snapshot, type View } from "./snapshot.js";
-import { lineAt, type ParsedTree, readSource, type Source, sourceOf } from "./source.js";
+import { lineAt, lineBreaks, type ParsedTree, readSource, type Source, sourceOf } from "./source.js";
 import { Stamps } from "./stamps.js";
 import { SweepBudget } from "./sweep-budget.js";
 
@@ -84,13 +84,14 @@ export class Project {
       textOf: (path) => sourceAt(path).text,
       resolve: (importer, specifier) => this.layout.resolver.resolve(importer, specifier),
       locate(path, tick) {
-        const { text, spans } = sourceAt(path);
+        const source = sourceAt(path);
+        const { text, spans } = source;
         const start = spans[2 * tick] ?? 0;
         return {
           start,
           end: spans[2 * tick + 1] ?? 0,
           get line(): number {
-            return lineAt(text, start);
+            return lineAt(text, start, (source.breaks ??= lineBreaks(text)));
           },
         };
       },

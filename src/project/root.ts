@@ -51,6 +51,9 @@ function onlySetsType(manifest: Manifest): boolean {
   return Object.keys(manifest).join() === "type";
 }
 
+/** Compiling the globs is the dearest part of finding a root, which is done for each lint. */
+let lastWorkspaces: { key: string; matches: (path: string) => boolean } | undefined;
+
 function listsWorkspace({ workspaces }: Manifest, member: string): boolean {
   const patterns = Array.isArray(workspaces) ? workspaces : workspaces?.packages;
   if (!Array.isArray(patterns)) return false;
@@ -58,7 +61,9 @@ function listsWorkspace({ workspaces }: Manifest, member: string): boolean {
   const globs = patterns
     .map((pattern) => String(pattern).replace(/^\.\/|\/$/g, ""))
     .filter((glob) => /^[^!]/.test(glob));
-  return picomatch.isMatch(member, globs);
+  const key = globs.join("\n");
+  if (lastWorkspaces?.key !== key) lastWorkspaces = { key, matches: picomatch(globs) };
+  return lastWorkspaces.matches(member);
 }
 
 /** Whether `path` is `folder` or lies under it. */

@@ -14,6 +14,8 @@ const SCRIPT_BLOCK =
 
 /** One version of one file. */
 export interface Source {
+  /** The offsets of its line breaks, once a line has been asked for. */
+  breaks?: readonly number[];
   readonly text: string;
   /** That of an empty file, when this one is skipped. */
   readonly summary: Summary;
@@ -106,7 +108,17 @@ function scriptsOf(text: string): string {
   return code;
 }
 
-/** The 1-based line of an offset. */
-export function lineAt(text: string, offset: number): number {
-  return 1 + (text.slice(0, offset).match(/\r\n|[\r\n\u2028\u2029]/g)?.length ?? 0);
+/** The 1-based line of an offset. `breaks` may be kept from an earlier call of `lineBreaks` on the same text. */
+export function lineAt(text: string, offset: number, breaks: readonly number[] = lineBreaks(text)): number {
+  let [low, high] = [0, breaks.length];
+  while (low < high) {
+    const middle = (low + high) >> 1;
+    if (breaks[middle]! < offset) low = middle + 1;
+    else high = middle;
+  }
+  return low + 1;
+}
+
+export function lineBreaks(text: string): number[] {
+  return Array.from(text.matchAll(/\r\n|[\r\n\u2028\u2029]/g), ({ index }) => index);
 }
