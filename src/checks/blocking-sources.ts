@@ -141,9 +141,9 @@ function isSpin(module: Module, loop: Region, exits: readonly Extent[]): boolean
   if (!calls.every((call) => clocks.includes(call) || isArithmetic(call))) return false;
   const hasClock = (extent: Extent): boolean => clocks.some(({ site }) => within(site.to, extent));
   return exits.some((exit) => {
-    const tested = summary.mentionAt
-      .slice(exit.from, exit.to + 1)
-      .flatMap((id) => summary.variables[id]?.assignments ?? []);
+    const tested = [...summary.mentionAt.subarray(exit.from, exit.to + 1)].flatMap(
+      (id) => summary.variables[id]?.assignments ?? [],
+    );
     const changes = tested.filter(({ to }) => within(to, loop));
     // `while (due < Date.now()) due += step` catches up with the clock, and does not wait for it.
     return changes.every(hasClock) && (hasClock(exit) || changes.length > 0);

@@ -1,6 +1,7 @@
 import { apiKey, type ApiName, byApi } from "../catalog/api-name.js";
 import { blockingCalls } from "../catalog/blocking-calls.js";
 import { deferringWrappers, ITERATING_METHODS, passThroughs } from "../catalog/callback-takers.js";
+import { Draft } from "../summary/draft.js";
 import { type Expr, type Site, stringOf, UNKNOWN } from "../summary/summary.js";
 import { type Cell, newCell } from "./cells.js";
 import type { Flow } from "./flow.js";
@@ -103,8 +104,9 @@ export class CallFlow {
         this.addTarget(call, { callee, args, receiver: object });
       });
     };
-    for (const { object, name, tick } of module.summary.reads) {
-      if (heap.accessors.has(`get ${name}`)) attach("get", object, name, tick, tick, []);
+    const { getters } = heap;
+    for (const { object, name, tick } of Draft.readsNamed(module.summary, getters.has.bind(getters))) {
+      attach("get", object, name, tick, tick, []);
     }
     for (const { object, name, value, from, to } of module.summary.stores) {
       if (name !== undefined && heap.accessors.has(`set ${name}`)) attach("set", object, name, from, to, [value]);

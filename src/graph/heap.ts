@@ -31,6 +31,8 @@ export interface Evaluator {
 export class Heap {
   /** The names that have a getter or setter anywhere, as `get x` and `set x`. */
   readonly accessors = new Set<string>();
+  /** The plain names of those getters. */
+  readonly getters = new Set<string>();
   /** The names under which the project may keep a function. */
   readonly methods = new Set<string>();
   readonly stores = new Map<string, PlacedStore[]>();
@@ -132,6 +134,7 @@ export class Heap {
 
   private note(name: string, value: Expr): void {
     if (isAccessor(name)) this.accessors.add(name);
+    if (name.startsWith("get ")) this.getters.add(name.slice(4));
     if (mayHoldFunction(value)) this.methods.add(name);
   }
 
@@ -216,13 +219,13 @@ export class Heap {
     const values = name === ITEMS ? object.shape?.items : own.get(name);
     for (const value of values ?? []) flow.pipe(evaluator.cellOf(object.module, value), cell);
     for (const { module, value } of object.writes?.get(name) ?? []) flow.pipe(evaluator.cellOf(module, value), cell);
-    if (this.accessors.has(`get ${name}`)) {
+    if (this.getters.has(name)) {
       flow.each(this.slot(object, `get ${name}`), (getter) => this.read(getter, "()", cell));
     }
     if (this.stores.has(COPIES) && !object.isCollection)
       flow.each((object.copied ??= newCell()), (source) => this.read(source, name, cell));
     const plain = isAccessor(name) ? name.slice(4) : name;
-    const hides = own.has(name) || own.has(plain) || own.has(`get ${plain}`);
+    const hides = own.has(name) || own.has(plain) || (this.getters.has(plain) && own.has(`get ${plain}`));
     if (!hides && !object.isCollection) flow.each(this.parentsOf(object), (parent) => this.read(parent, name, cell));
   }
 

@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
 import { dirname } from "node:path";
 import picomatch from "picomatch";
-import { sameButForSpans } from "../summary/summarize.js";
+import { Draft } from "../summary/draft.js";
 import { Layout } from "./layout.js";
 import { relativePath } from "./root.js";
 import { isTestFile, type ProjectFile, sameFiles, type Snapshot, type View } from "./snapshot.js";
@@ -68,13 +68,26 @@ export class Project {
     if (saved?.text === text && !saved.skipped) return this.viewOf(base);
 
     const last = this.edit?.path === path ? this.edit : undefined;
-    const source = last?.source.text === text ? last.source : sharing(sourceOf(path, text, tree), last?.source, saved);
+    const source =
+      last?.source.text === text ? last.source : this.drafted(path, sourceOf(path, text, tree), last?.source);
     let snapshot: Snapshot;
     if (source.summary === saved?.summary) snapshot = base;
     else if (source.summary === last?.source.summary && !last.outdated) snapshot = last.snapshot;
     else snapshot = this.overlay(buffer, source, last?.snapshot);
     this.edit = { path, source, snapshot };
     return this.viewOf(snapshot, path, source);
+  }
+
+  /** The source of an unsaved buffer. It takes over the summary of the file on disk or of the `last` buffer if it can. */
+  private drafted(path: string, source: Source, last: Source | undefined): Source {
+    const saved = this.sources.get(path);
+    const shared = sharing(source, saved);
+    if (shared !== source) return shared;
+    // A summary that the file on disk shares has to go on describing that file.
+    const isFree = last && last.skipped === source.skipped && last.summary !== saved?.summary;
+    if (isFree && Draft.reword(last.summary, source.summary)) return { ...source, summary: last.summary };
+    Draft.watch(source.summary);
+    return source;
   }
 
   private viewOf(snapshot: Snapshot, bufferPath?: string, buffer?: Source): View {
@@ -193,7 +206,7 @@ export class Project {
 /** `source`, with the very summary of an earlier version if only positions differ, since graphs are kept by identity. */
 function sharing(source: Source, ...earlier: (Source | undefined)[]): Source {
   const like = earlier.find(
-    (old) => old && old.skipped === source.skipped && (old === source || sameButForSpans(old.summary, source.summary)),
+    (old) => old && old.skipped === source.skipped && (old === source || Draft.same(old.summary, source.summary)),
   );
   return like ? { ...source, summary: like.summary } : source;
 }

@@ -2,6 +2,7 @@ import { existsSync, realpathSync } from "node:fs";
 import { basename, dirname, isAbsolute, join, relative, sep } from "node:path";
 import picomatch from "picomatch";
 import { textOf } from "./disk.js";
+import { Stamps } from "./stamps.js";
 
 /** The fields of a `package.json` that the analysis reads. */
 export interface Manifest {
@@ -18,10 +19,23 @@ export interface Manifest {
   readonly devDependencies?: Readonly<Record<string, string>>;
 }
 
+/** Every lint looks for its root, and a manifest can be long. */
+const manifests = new Map<string, { readonly stamps: Stamps; readonly manifest: Manifest }>();
+
 /** The manifest in `folder`. One that is broken, perhaps half typed, counts as empty. */
 export function readManifest(folder: string): Manifest | undefined {
   const path = join(folder, "package.json");
   if (!existsSync(path)) return undefined;
+  const known = manifests.get(path);
+  if (known?.stamps.changed().length === 0) return known.manifest;
+  const stamps = new Stamps();
+  stamps.watch(path);
+  const manifest = parseManifest(path);
+  manifests.set(path, { stamps, manifest });
+  return manifest;
+}
+
+function parseManifest(path: string): Manifest {
   try {
     return { ...(JSON.parse(textOf(path)) as Manifest) };
   } catch {

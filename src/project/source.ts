@@ -20,7 +20,7 @@ export interface Source {
   /** That of an empty file, when this one is skipped. */
   readonly summary: Summary;
   /** The summary may be that of an earlier version, in which the code stood elsewhere. These are current. */
-  readonly spans: readonly number[];
+  readonly spans: Int32Array;
   /** Why the file could not be analysed, as a clause: "it does not parse". */
   readonly skipped?: string;
 }
@@ -61,7 +61,12 @@ export function sourceOf(path: string, text: string, tree?: ParsedTree): Source 
 }
 
 function skipped(text: string, reason: string): Source {
-  return { text, skipped: reason, spans: [], summary: summarize(parseSync("empty.js", "").program, [], "") };
+  return {
+    text,
+    skipped: reason,
+    spans: new Int32Array(),
+    summary: summarize(parseSync("empty.js", "").program, [], ""),
+  };
 }
 
 function isComponent(path: string): boolean {

@@ -41,7 +41,7 @@ export function endOf(node: Span): number {
 
 /** A summary under construction, with the state of the walk that fills it. */
 export class Builder {
-  readonly summary: Summary = {
+  readonly summary: Summary<number[]> = {
     functions: [],
     variables: [],
     shapes: [],

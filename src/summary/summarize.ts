@@ -20,7 +20,12 @@ export function summarize(program: Program, comments: readonly Comment[], text: 
   builder.leave(outer);
   const { summary } = builder;
   for (const parts of [summary.variables, summary.shapes, summary.functions]) parts.forEach(trimLists);
-  return summary;
+  return {
+    ...summary,
+    regionAt: new Int32Array(summary.regionAt),
+    mentionAt: new Int32Array(summary.mentionAt),
+    spans: new Int32Array(summary.spans),
+  };
 }
 
 /** An array that has been pushed to keeps room for 16 more items, and a summary has tens of thousands of them. */
@@ -30,14 +35,6 @@ function trimLists(part: object): void {
     const value = fields[name];
     if (Array.isArray(value)) fields[name] = value.length > 0 ? value.slice() : NONE;
   }
-}
-
-/** Whether two summaries differ in nothing but where the code stands. */
-export function sameButForSpans(a: Summary, b: Summary): boolean {
-  return (
-    a.regionAt.length === b.regionAt.length &&
-    JSON.stringify({ ...a, spans: undefined }) === JSON.stringify({ ...b, spans: undefined })
-  );
 }
 
 function taggedOffsets(comments: readonly Comment[], text: string): Map<number, NonNullable<FunctionSummary["tag"]>> {

@@ -5,7 +5,7 @@
  * and assignment, in evaluation order. Only `spans` holds source offsets, so an edit that merely moves code leaves
  * the rest of the summary equal.
  */
-export interface Summary {
+export interface Summary<ByTick = Int32Array> {
   /** Function 0 is the module's top level. */
   readonly functions: FunctionSummary[];
   readonly variables: Variable[];
@@ -23,11 +23,11 @@ export interface Summary {
   /** `compiled` is CommonJS that sets `__esModule`. */
   format: "esm" | "commonjs" | "compiled";
   /** By tick: the region it lies in. */
-  readonly regionAt: number[];
+  readonly regionAt: ByTick;
   /** By tick: the variable mentioned, or -1. */
-  readonly mentionAt: number[];
+  readonly mentionAt: ByTick;
   /** By tick: start and end offsets, two entries each. */
-  spans: number[];
+  readonly spans: ByTick;
 }
 
 /** An expression, reduced to what decides which function is called and which file is meant. */

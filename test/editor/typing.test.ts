@@ -1,0 +1,89 @@
+import { join } from "node:path";
+import { Linter } from "eslint";
+import fc from "fast-check";
+import { expect, test } from "vitest";
+import plugin from "../../rules/index.js";
+import { Project } from "../../src/project/project.js";
+import { Analysis, DEFAULT_BLOCKING } from "../../src/checks/analysis.js";
+import { temporaryProject, writeFiles } from "../harness/lint.js";
+
+const STORE = `import fs from "node:fs";
+export const store = {
+  get slow() { return fs.readFileSync("a.json"); },
+  load: (path) => fs.promises.readFile(path, "utf8"),
+  loadNow: (path) => fs.readFileSync(path, "utf8"),
+  save: (path, text) => fs.promises.writeFile(path, text),
+};
+`;
+
+/** Each word can be swapped for one beside it, and nearly every swap changes a finding. */
+const CHOICES = [
+  ["slo", "slow", "slower"],
+  ["store", "stor"],
+  ["load", "loadNow", "loadN"],
+  ["a.json", "b.json"],
+  ["a.json", "b.json"],
+  ["handle", "handler"],
+  ["hello", "hello there"],
+];
+
+function program([getter, object, load, from, to, name, greeting]: readonly string[]) {
+  return `import { store } from "./store.js";
+export async function ${name}() {
+  console.log("${greeting}");
+  ${object}.${getter};
+  const text = await store.${load}("${from}");
+  await store.save("${to}", text + "!");
+}
+`;
+}
+
+const FIRST = CHOICES.map(([first]) => first!);
+
+function lintIn(root: string, file: string, text: string) {
+  const config = [plugin.configs.recommended, { settings: { interlock: { root } } }];
+  return new Linter({ cwd: root }).verify(text, config, join(root, file));
+}
+
+test("as words are retyped and saved, the warm results equal a cold run's", () => {
+  const outcomes = new Set<string>();
+  const keystroke = fc.record({
+    word: fc.nat(CHOICES.length - 1),
+    choice: fc.nat(5),
+    then: fc.constantFrom("go on", "go on", "go on", "save", "look at the saved file"),
+  });
+  const property = fc.property(fc.array(keystroke, { minLength: 8, maxLength: 12 }), (keystrokes) => {
+    const words = [...FIRST];
+    let saved = program(words);
+    const root = temporaryProject({ "store.js": STORE, "main.js": saved });
+    const seen = [];
+    for (const { word, choice, then } of keystrokes) {
+      words[word] = CHOICES[word]![choice % CHOICES[word]!.length]!;
+      const text = program(words);
+      seen.push({ text, warm: lintIn(root, "main.js", text) });
+      if (then === "save") writeFiles(root, { "main.js": (saved = text) });
+      if (then === "look at the saved file") seen.push({ text: saved, warm: lintIn(root, "main.js", saved) });
+    }
+    for (const { text, warm } of seen) {
+      expect(warm, text).toEqual(lintIn(temporaryProject({ "store.js": STORE, "main.js": text }), "main.js", text));
+      outcomes.add(warm.map(({ message }) => message).join());
+    }
+  });
+  fc.assert(property, { seed: Number(process.env.SEED ?? 1), numRuns: Number(process.env.RUNS ?? 25) });
+  expect(outcomes.size).toBeGreaterThan(8);
+});
+
+test.each([
+  ["a string that is only printed", 6, "hello there", true],
+  ["a property that is no getter", 0, "slower", true],
+  ["a property that becomes a getter", 0, "slow", false],
+  ["a called method", 2, "loadNow", false],
+])("retyping %s keeps the graph, or not", (_, word, text, kept) => {
+  const root = temporaryProject({ "store.js": STORE, "main.js": "" });
+  const project = new Project(root);
+  const path = join(root, "main.js");
+  const before = project.view({ path, text: program(FIRST) }).snapshot;
+  Analysis.of(before).blocking(DEFAULT_BLOCKING);
+  const after = project.view({ path, text: program(FIRST.with(word, text)) }).snapshot;
+  expect(after === before).toBe(kept);
+});
