@@ -6,7 +6,7 @@ import { type Expr, type Site, stringOf, UNKNOWN } from "../summary/summary.js";
 import { type Cell, newCell } from "./cells.js";
 import type { Flow } from "./flow.js";
 import { ITEMS, KEYED_ITEMS } from "./heap.js";
-import { append, extended, memo } from "./maps.js";
+import { append, extended, memo, NONE } from "./maps.js";
 import { type Call, type Fn, functionAt, methodName, type Module, receiverOf, type Target } from "./model.js";
 import { definitionOf, mayHoldFunction } from "./syntax.js";
 import { functionOf, type ObjectValue, type Value } from "./values.js";
@@ -20,7 +20,6 @@ interface Arrival {
 
 type Visitor = (callee: Value, args: readonly Expr[], receiver: Expr | undefined) => void;
 
-const NONE: readonly never[] = [];
 const PASS_THROUGHS = byApi(passThroughs);
 const DEFERRING_WRAPPERS = byApi(deferringWrappers);
 const BUILT_IN_METHODS: ReadonlySet<string> = new Set(
@@ -53,7 +52,7 @@ const SAME_ITEMS_METHODS = new Set([
 ]);
 
 export function newCall(fn: Fn, site: Site): Call {
-  return { fn, site, targets: NONE, apis: NONE, edges: NONE };
+  return { fn, site, targets: NONE, apis: NONE, edges: NONE, skipped: undefined, onCollection: false };
 }
 
 /** The part of the flow analysis that follows calls: who is called, with what, and what comes back. */
@@ -80,6 +79,12 @@ export class CallFlow {
     if (name === undefined || !receiver || !first) return;
     if ((name === "set" || ADDING_METHODS.has(name)) && call.site.args.some(mayHoldFunction))
       this.followInsertion(call, name, receiver);
+    if (name === "bind" && call.site.args.length > 1) {
+      const bound = { module, args: call.site.args.slice(1) };
+      this.flow.cells.each(this.flow.cellOf(module, receiver), (value) => {
+        if (value.kind === "object" && value.fn) this.arrive(value.fn, bound);
+      });
+    }
     if (name === "then" || ITERATING_METHODS.has(name)) {
       const args = name === "then" ? [receiver] : [{ kind: "item", object: receiver } as const];
       if (first.kind === "function" && name !== "reduce") this.arrive(module.functions[first.id]!, { module, args });
@@ -158,7 +163,7 @@ export class CallFlow {
       return;
     }
     cells.each(flow.cellOf(module, receiver), (value) => {
-      if (name === "bind") return this.bind(value, { module, args: args.slice(1) }, into);
+      if (name === "bind") return this.bind(value, args.length - 1, into);
       if (value.kind !== "object" || !value.isCollection) return;
       const key = name === "get" ? literalKey(module, args[0]) : undefined;
       if (key !== undefined) for (const slot of [key, ITEMS]) heap.read(value, slot, into);
@@ -208,12 +213,10 @@ export class CallFlow {
     return this.flow.heap.shapeValue(module, { kind: "list", properties: [], items, parents: [], implemented: [] });
   }
 
-  private bind(value: Value, bound: Arrival, into: Cell<Value>): void {
+  private bind(value: Value, skip: number, into: Cell<Value>): void {
     const fn = functionOf(value);
-    if (fn && bound.args.length > 0 && value.kind === "object") {
-      this.arrive(fn, bound);
-      this.flow.cells.add(into, { kind: "bound", fn, skip: bound.args.length });
-    } else if (fn || value.kind === "api") this.flow.cells.add(into, value);
+    if (fn && skip > 0 && value.kind === "object") this.flow.cells.add(into, { kind: "bound", fn, skip });
+    else if (fn || value.kind === "api") this.flow.cells.add(into, value);
   }
 
   /** Visits all that the call may call, seeing through `call`, `apply` and bound arguments. */
@@ -221,20 +224,18 @@ export class CallFlow {
     const { flow } = this;
     const { module } = call.fn;
     const { callee, args } = call.site;
-    const visitBound: Visitor = (value, given, self) =>
-      visit(value, value.kind === "bound" ? [...new Array<Expr>(value.skip).fill(UNKNOWN), ...given] : given, self);
     const receiver = receiverOf(call);
     const name = methodName(call);
     const indirect = name === "call" || name === "apply";
     flow.cells.each(flow.cellOf(module, callee), (value) => {
-      if (!(value.kind === "api" && (indirect || name === "bind"))) visitBound(value, args, receiver);
+      if (!(value.kind === "api" && (indirect || name === "bind"))) visit(value, afterBound(value, args), receiver);
     });
     if (!indirect || !receiver) return;
     const list = name === "apply" && args[1] && definitionOf(module.summary, args[1]);
     const spread =
       name === "call" ? args.slice(1) : list && list.kind === "shape" ? module.summary.shapes[list.id]!.items : NONE;
     flow.cells.each(flow.cellOf(module, receiver), (value) => {
-      if (functionOf(value) || value.kind === "api") visitBound(value, spread, args[0]);
+      if (functionOf(value) || value.kind === "api") visit(value, afterBound(value, spread), args[0]);
     });
   }
 
@@ -273,6 +274,11 @@ export class CallFlow {
     if (fn.summary.parameters[index]?.rest) this.flow.cells.add(cell, this.collectionOf(module, args.slice(index)));
     else this.flow.cells.pipe(this.flow.cellOf(module, arg), cell);
   }
+}
+
+/** The arguments as the function behind `callee` gets them. */
+function afterBound(callee: Value, args: readonly Expr[]): readonly Expr[] {
+  return callee.kind === "bound" ? [...new Array<Expr>(callee.skip).fill(UNKNOWN), ...args] : args;
 }
 
 function literalKey(module: Module, key: Expr | undefined): string | undefined {

@@ -1,4 +1,4 @@
-import { extended } from "./maps.js";
+import { extended, NONE } from "./maps.js";
 
 /** A set of values that only grows, with listeners that each see every value once. */
 export interface Cell<V> {
@@ -13,8 +13,6 @@ type Listener<V> = Cell<V> | ((value: V) => void);
 /** A cell past this size says nothing useful, and copying it about would be quadratic. */
 const MOST_VALUES = 256;
 const LEAST_ROOM = 2;
-/** Most cells stay empty, so they share this. */
-const NONE: readonly never[] = [];
 
 export function newCell<V>(): Cell<V> {
   return { values: NONE, listeners: NONE, constant: false };
@@ -30,6 +28,7 @@ export class Propagator<V> {
   private values: V[] = [];
   private fills: ((cell: Cell<V>) => void)[] = [];
   private unfilled: Cell<V>[] = [];
+  private heard: Cell<V>[] = [];
 
   private room = MOST_VALUES;
   private moves = 0;
@@ -53,7 +52,10 @@ export class Propagator<V> {
   }
 
   each(cell: Cell<V>, listener: Listener<V>): void {
-    if (!cell.constant) cell.listeners = extended(cell.listeners, listener);
+    if (!cell.constant) {
+      if (cell.listeners.length === 0) this.heard.push(cell);
+      cell.listeners = extended(cell.listeners, listener);
+    }
     const { values } = cell;
     for (let index = 0; index < values.length && index < this.room; index++) this.tell(listener, values[index]!);
   }
@@ -85,6 +87,13 @@ export class Propagator<V> {
         else this.add(listener, values[index]!);
       }
     }
+  }
+
+  /** Lets go of all listeners, which are most of the memory. No cell made so far may get another value. */
+  seal(): void {
+    if (this.heard.length === 0) return;
+    for (const cell of this.heard) cell.listeners = NONE;
+    this.heard = [];
   }
 
   private tell(listener: Listener<V>, value: V): void {

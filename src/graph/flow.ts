@@ -56,11 +56,14 @@ export class Flow implements Evaluator {
     this.settle();
     for (const module of modules) this.calls.resolveAccessors(module);
     this.settle();
+    this.cells.seal();
   }
 
   valuesOf(module: Module, expr: Expr): readonly Value[] {
     const cell = this.cellOf(module, expr);
     this.settle();
+    // Every call has been resolved, and evaluating an expression passes no arguments, so only new cells can grow.
+    this.cells.seal();
     return cell.values;
   }
 

@@ -13,6 +13,7 @@ import { newCall } from "./call-flow.js";
 import { Callbacks, isErrorFirst, isMiddleware } from "./callbacks.js";
 import { Flow } from "./flow.js";
 import { addEdge, Invocations } from "./invocations.js";
+import { extended, NONE } from "./maps.js";
 import { type Call, callsWithin, type Fn, functionAt, type Module, regionsAround, type Role } from "./model.js";
 import { calledParameter, isGivenToAnother } from "./wrappers.js";
 
@@ -36,8 +37,10 @@ export class Graph {
     this.flow = new Flow(this.modules, helpers);
     for (const { calls, summary } of this.modules) {
       const accessorCalls = calls.slice(summary.sites.length);
-      for (const call of accessorCalls) call.fn.calls.push(call);
-      for (const fn of new Set(accessorCalls.map((call) => call.fn))) fn.calls.sort((a, b) => a.site.to - b.site.to);
+      for (const call of accessorCalls) call.fn.calls = extended(call.fn.calls, call);
+      for (const fn of new Set(accessorCalls.map((call) => call.fn))) {
+        fn.calls = fn.calls.toSorted((a, b) => a.site.to - b.site.to);
+      }
     }
     this.calls = this.modules.flatMap((module) => module.calls);
     const callbacks = new Callbacks(this.flow, this.matcher(registrars));
@@ -105,21 +108,28 @@ export class Graph {
         module,
         summary: own,
         parent,
-        calls: [],
-        awaits: [],
-        regions: [],
-        incoming: [],
-        invocations: [],
+        calls: NONE,
+        awaits: NONE,
+        regions: NONE,
+        incoming: NONE,
+        invocations: NONE,
+        role: undefined,
       };
       module.functions.push(fn);
       this.functions.push(fn);
     });
-    for (const own of summary.awaits) functionAt(module, own.tick).awaits.push(own);
-    for (const region of summary.regions) module.functions[region.fn]!.regions.push(region);
+    for (const own of summary.awaits) {
+      const fn = functionAt(module, own.tick);
+      fn.awaits = extended(fn.awaits, own);
+    }
+    for (const region of summary.regions) {
+      const fn = module.functions[region.fn]!;
+      fn.regions = extended(fn.regions, region);
+    }
     for (const site of summary.sites) {
       const call = newCall(functionAt(module, site.to), site);
       module.calls.push(call);
-      call.fn.calls.push(call);
+      call.fn.calls = extended(call.fn.calls, call);
     }
     return module;
   }

@@ -14,7 +14,7 @@ const MOST_CALLBACKS = 64;
 
 export function addEdge(edge: Edge): void {
   edge.call.edges = extended(edge.call.edges, edge);
-  edge.to.incoming.push(edge);
+  edge.to.incoming = extended(edge.to.incoming, edge);
 }
 
 /**
@@ -79,7 +79,7 @@ export class Invocations {
       other.index === index && other.immediate === immediate && other.path.join() === path.join();
     if (fn.invocations.some(same)) return true;
     if (path.length > LONGEST_PATH || fn.invocations.length >= MOST_INVOCATIONS) return false;
-    fn.invocations.push(invocation);
+    fn.invocations = extended(fn.invocations, invocation);
     this.pending.push([fn, invocation]);
     return true;
   }

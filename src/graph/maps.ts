@@ -13,9 +13,14 @@ export function memo<K, V>(table: Table<K, V>, key: K, make: () => NoInfer<V>): 
   return value;
 }
 
+/** Most lists stay empty, so they share this. */
+export const NONE: readonly never[] = [];
+
 /** `list` with `item` added. A short list is copied: `push` would reserve 16 slots, and owners can share an empty one. */
 export function extended<T>(list: readonly T[], item: T): readonly T[] {
-  if (list.length < 4) return list.concat([item]);
+  if (list.length === 0) return [item];
+  if (list.length === 1) return [list[0]!, item];
+  if (list.length === 2) return [list[0]!, list[1]!, item];
   (list as T[]).push(item);
   return list;
 }

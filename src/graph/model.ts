@@ -23,13 +23,13 @@ export interface Fn {
   /** The function it is written in. A module's top level has none. */
   readonly parent: Fn | undefined;
   /** The calls in its own body, in evaluation order. */
-  readonly calls: Call[];
+  calls: readonly Call[];
   /** The `await`s and `yield`s of its own body, and its regions. */
-  readonly awaits: Await[];
-  readonly regions: Region[];
-  readonly incoming: Edge[];
+  awaits: readonly Await[];
+  regions: readonly Region[];
+  incoming: readonly Edge[];
   /** The calls that it makes, itself or through others, of what it was handed. */
-  readonly invocations: Invocation[];
+  invocations: readonly Invocation[];
   role?: Role;
 }
 

@@ -87,3 +87,14 @@ test.each([
   const after = project.view({ path, text: program(FIRST.with(word, text)) }).snapshot;
   expect(after === before).toBe(kept);
 });
+
+test("typing on after a save leaves the saved file as it was", () => {
+  const root = temporaryProject({ "store.js": STORE, "main.js": "" });
+  const project = new Project(root);
+  const path = join(root, "main.js");
+  project.view({ path, text: program(FIRST) });
+  writeFiles(root, { "main.js": program(FIRST) });
+  project.view({ path, text: program(FIRST.with(6, "hello there")) });
+  const [main] = project.view().snapshot.files;
+  expect(JSON.stringify(main!.summary)).toContain('"hello"');
+});
