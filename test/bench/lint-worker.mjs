@@ -7,9 +7,6 @@ import { ESLint } from "eslint";
 
 const { side, task, root, files } = JSON.parse(process.argv[2]);
 
-/** Keeps the benchmark short when keystrokes are slow. */
-const MOST_MS_A_FILE = 4000;
-
 const noOp = {
   plugins: { peer: { rules: { "no-op": { create: () => ({ Program() {} }) } } } },
   rules: { "peer/no-op": "error" },
@@ -44,24 +41,40 @@ function countFindings(results) {
   return messages.length;
 }
 
-/** The texts that a file goes through as `typing` is typed at its end, between `before` and `after`. */
-function keystrokes(text, before, typing, after) {
-  return [...typing].map((_, index) => text + before + typing.slice(0, index + 1) + after);
+/** The texts that a file goes through as a comment is typed at its end. */
+function typedComment(text) {
+  const typing = "Reads the settings once more.";
+  return [...typing].map((_, index) => `${text}\n// ${typing.slice(0, index + 1)}\n`);
+}
+
+const ONE_LINE_CALL = /^ +((?:const|return|await|this\.).*\(.*\));$/gm;
+const CLOSERS = { "(": ")", "[": "]", "{": "}", '"': '"', "'": "'", "`": "`" };
+
+/** The same as its middle one-line statement with a call is typed anew, in an editor that closes brackets and quotes. */
+function typedStatement(text) {
+  const statements = [...text.matchAll(ONE_LINE_CALL)];
+  if (statements.length === 0) return [];
+  const { index, 0: line, 1: statement } = statements[statements.length >> 1];
+  const start = index + line.indexOf(statement);
+  const closers = [];
+  return [...statement].map((character, at) => {
+    if (character === closers[0]) closers.shift();
+    else if (character in CLOSERS) closers.unshift(CLOSERS[character]);
+    return text.slice(0, start + at + 1) + closers.join("") + text.slice(start + statement.length);
+  });
 }
 
 /** The CPU time of each re-lint. Half-typed code that does not parse runs no rule, so it is left out. */
-async function type(before, typing, after) {
+async function type(keystrokes) {
   const samples = [];
-  for (const filePath of [files[0], ...files].map((file) => join(root, file))) {
+  for (const filePath of [files.at(-2), ...files].map((file) => join(root, file))) {
     const text = readFileSync(filePath, "utf8");
     await eslint.lintText(text, { filePath });
     const times = [];
-    const started = cpuMs();
-    for (const edited of keystrokes(text, before, typing, after)) {
+    for (const edited of keystrokes(text)) {
       const began = cpuMs();
       const [{ fatalErrorCount }] = await eslint.lintText(edited, { filePath });
       if (fatalErrorCount === 0) times.push(cpuMs() - began);
-      if (cpuMs() - started > MOST_MS_A_FILE) break;
       await setImmediate();
     }
     samples.push(times);
@@ -90,8 +103,8 @@ async function editForLong() {
 
 const TASKS = {
   lint: async () => ({ findings: countFindings(await eslint.lintFiles(files)) }),
-  comment: () => type("\n// ", "Reads the settings once more.", "\n"),
-  statement: () => type("\nasync function added() {\n  ", "const size = process.cwd().length", "\n}\n"),
+  comment: () => type(typedComment),
+  statement: () => type(typedStatement),
   edits: editForLong,
 };
 

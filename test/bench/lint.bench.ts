@@ -96,7 +96,7 @@ const ALL_ROWS: Record<string, () => void> = {
     compare("Full run, against typed `n/no-sync`", run("interlock", job), run("no-sync", job), 0.7, 0.5);
   },
   comment: () => keystroke("Keystroke in a comment", "comment"),
-  statement: () => keystroke("Keystroke in a new statement", "statement"),
+  statement: () => keystroke("Keystroke in a statement", "statement"),
   cold() {
     const job = onCorpus("lint", 1);
     compare("One file from cold, against typed linting", run("interlock", job), run("typed", job), 0.5);
