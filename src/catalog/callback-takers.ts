@@ -91,8 +91,10 @@ export const COMMAND_METHODS = set("command action");
 export const HANDLER_OPTIONS = set("handler preHandler onRequest eachMessage eachBatch");
 export const LISTENER_METHODS = set("on addListener prependListener addEventListener");
 export const ONCE_METHODS = set("once prependOnceListener handleOnce listen");
-/** Events that an emitter sends once, so that their listeners are continuations. */
-export const ONE_SHOT_EVENTS = set("end close finish exit error ready listening open spawn drain timeout abort");
+/** Events that an emitter sends once, or only on a fault, so that their listeners are continuations. */
+export const ONE_SHOT_EVENTS = set(
+  "end close finish exit error ready listening open spawn drain timeout abort unhandledRejection",
+);
 export const PROCESS_EXIT_EVENTS = set(
   "exit beforeExit SIGINT SIGTERM SIGQUIT SIGBREAK uncaughtException uncaughtExceptionMonitor",
 );

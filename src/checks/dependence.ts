@@ -1,4 +1,4 @@
-import { type Call, callsWithin, type Fn, receiverOf } from "../graph/model.js";
+import { type Call, callsWithin, type Fn, receiverOf, regionsAround } from "../graph/model.js";
 import { spell } from "../graph/syntax.js";
 import { type Expr, type Fact, type Region, within } from "../summary/summary.js";
 import { accessOf } from "./file-accesses.js";
@@ -23,22 +23,28 @@ export function dependsOn(
 ): "argument" | "state" | undefined {
   const taint = taintOf(read);
   if (!taint) return undefined;
-  if (isHandedData(write, read, taint) || isClaim(write, read, taint)) return "argument";
+  if (isHandedData(write, read.anchor.site.to, taint) || isClaim(write, read, taint)) return "argument";
   // In `load(); save()` the data goes through state that the helpers keep.
   const below = descend(write).filter(({ anchor }) => anchor !== write.anchor);
   if (taint.slots.size === 0 || below.length > DEEPEST_READ || below.some(readsItself)) return undefined;
-  const helpers = below.flatMap(({ anchor: { fn } }) => [
-    fn,
-    ...fn.calls.flatMap(({ targets }) => targets.map(({ callee }) => callee)),
-  ]);
-  return helpers.some((fn) => usesAny(fn, taint.slots)) ? "state" : undefined;
+  return below.some((helper) => isHandedState(helper, taint.slots)) ? "state" : undefined;
 }
 
-function isHandedData(write: Step, read: Step, taint: Taint): boolean {
+/** Whether a helper passes on towards its write what `slots` held, or what a function that uses them gives. */
+function isHandedState(write: Step, slots: ReadonlySet<string>): boolean {
+  const { fn } = write.call;
+  const getters = callsWithin(fn).filter(({ targets }) => targets.some(({ callee }) => usesAny(callee, slots)));
+  if (getters.length === 0 && !usesAny(fn, slots)) return false;
+  const since = fn.summary.from - 1;
+  return isHandedData(write, since, new Taint(fn, getters, slots, since));
+}
+
+/** `since` is the tick at which the data arrives in the function of `write`. */
+function isHandedData(write: Step, since: number, taint: Taint): boolean {
   const { anchor, access } = write;
   const { operation } = access;
-  const { fn } = read.call;
-  const afterRead = { from: read.anchor.site.to + 1, to: fn.summary.to };
+  const { fn } = write.call;
+  const afterRead = { from: since + 1, to: fn.summary.to };
   // The data of a stream or a descriptor is given by a later call, and that of a rename by an earlier one.
   if (anchor === access.call && (operation.stream || operation.effect === "open")) return taint.reaches(afterRead);
   if (anchor === access.call && operation.source !== undefined) {
@@ -74,9 +80,14 @@ function isClaim(write: Step, read: Step, taint: Taint): boolean {
       !operands.some((part) => part.kind === "variable" && written.has(spell(summary, part)))
     );
   };
+  // A write on some further condition, or after a failure, is a default or a repair.
+  const conditions = regionsAround(summary, write.call.site.to).filter(
+    (region) => (region.kind === "branch" || region.kind === "catch") && !within(read.call.site.to, region),
+  );
   return fn.regions.some(
     (region) =>
       region.leaves &&
+      conditions.every(({ group }) => group === region.group) &&
       region.from > read.call.site.to &&
       region.to < write.call.site.to &&
       region.facts.some(testsContents) &&
@@ -86,7 +97,7 @@ function isClaim(write: Step, read: Step, taint: Taint): boolean {
 }
 
 /** Where the data of a read goes in the function of `step`, or nothing if it never gets there. */
-function taintOf(step: Step, depth = 0): Taint | undefined {
+export function taintOf(step: Step, depth = 0): Taint | undefined {
   return memo(taints, step, () => {
     const { call, anchor } = step;
     const helper = descend(step).find((below) => below.anchor !== anchor);

@@ -26,6 +26,7 @@ export function meetingOf(write: Step, beside: (step: Step) => readonly Step[]):
   const earlier = beside(write)
     .filter((other) => !other.doubtful && precedes(other, write))
     .sort((a, b) => b.call.site.to - a.call.site.to);
+  if (earlier.length === 0 || isLeftToListener(write)) return undefined;
   for (const read of earlier) {
     const dependence = read.access.effect === "read" ? dependsOn(write, read, readsItself) : undefined;
     if (dependence) return { kind: "lost-update", fn, first: read, write, throughState: dependence === "state" };
@@ -40,6 +41,18 @@ export function meetingOf(write: Step, beside: (step: Step) => readonly Step[]):
     access.effect === "check" && !earlier.some((other) => other.call === call && other.access.effect === "read");
   const check = moves ? undefined : earlier.find((step) => onlyChecks(step) && findsAbsent(step, write));
   return check && { kind: "create-race", fn, first: check, write };
+}
+
+/** Whether a helper only registers the writer with a library, as in `client.onChange(save)`. */
+function isLeftToListener(write: Step): boolean {
+  return descend(write).some(
+    (step) => step.anchor !== write.anchor && isHandedOver(step) && /^on[A-Z]/.test(methodName(step.call) ?? ""),
+  );
+}
+
+/** Whether the step gives a function to unknown code, which may run it at any time or never. */
+export function isHandedOver({ edge }: Step): boolean {
+  return edge?.kind === "callback" && !edge.through && !edge.iterates && !edge.to.role;
 }
 
 /** Whether one invocation can do `first` and then `second`. */

@@ -2,7 +2,7 @@ import { memo } from "../graph/maps.js";
 import { type Call, type Fn, type Module, regionsAround } from "../graph/model.js";
 import { definitionOf } from "../graph/syntax.js";
 import { type Expr, within } from "../summary/summary.js";
-import { excludes } from "./meetings.js";
+import { excludes, isHandedOver } from "./meetings.js";
 import { startsServer } from "./start-up.js";
 import { hasTrait } from "./term.js";
 import type { Step } from "./trail.js";
@@ -48,12 +48,7 @@ function isUnused({ id, module }: Fn): boolean {
 export function overlapIn(step: Step, others: readonly Step[]): Overlap | undefined {
   const { call, edge } = step;
   // A function handed to unknown code, such as a command's action, is not known to start at all.
-  if (
-    !step.suspends ||
-    hasTrait(step.file, "item") ||
-    (edge?.kind === "callback" && !edge.through && !edge.iterates && !edge.to.role)
-  )
-    return undefined;
+  if (!step.suspends || hasTrait(step.file, "item") || isHandedOver(step)) return undefined;
   const { summary } = call.fn.module;
   const awaitsIn = (from: number, to: number): boolean => call.fn.awaits.some(({ tick }) => tick >= from && tick <= to);
   const loop = regionsAround(summary, call.site.to).find(({ kind }) => kind === "loop");

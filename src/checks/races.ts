@@ -4,9 +4,10 @@ import type { Call, Module } from "../graph/model.js";
 import { accessOf, isWrite } from "./file-accesses.js";
 import { fileMatcher } from "./file-globs.js";
 import type { FileUse, FileUses } from "./file-uses.js";
+import { isHarmless } from "./harmless.js";
 import { isCertain, isOn, type Lock, mayBeSame } from "./lock.js";
 import type { Meeting } from "./meetings.js";
-import { isFirstRun } from "./start-up.js";
+import { isNamedByContent } from "./same-content.js";
 import { hasTrait, isCallersChoice, render, type Term } from "./term.js";
 import { descend, lockKey, variantOf } from "./trail.js";
 
@@ -117,7 +118,7 @@ export class Races {
     const interleaves =
       use.overlap !== undefined && (meeting.first.suspends || meeting.write.suspends || awaitsBetween(meeting));
     if (!interleaves && (isCallersChoice(use.file) || hasTrait(use.file, "per-process"))) return;
-    if (!use.overlap && !this.hasRivals(use) && isFirstRun(use, meeting, this.uses.sharing(use))) return;
+    if (!this.hasRivals(use) && isHarmless(use, meeting, this.uses.sharing(use), interleaves)) return;
     this.reported.add(meeting);
     const call = meeting.write.anchor;
     // Prefer the use that shows best why the code can overlap.
@@ -202,7 +203,7 @@ export class Races {
     const willBeLocked = (other: FileUse): boolean => this.reported.has(other.meeting);
     const mine = this.exclusive(use, use.locks);
     const alone = mine.length > 0 || willBeLocked(use) || access.operation.sync || hasTrait(file, "opaque");
-    if (!alone && use.overlap)
+    if (!alone && use.overlap && !isNamedByContent(use))
       return this.report({ kind: "overlapping-write", call: access.call, use, reader: undefined });
     const reader = this.rivalsOf(use).find((other) => {
       if (other.access.effect !== "read") return false;

@@ -2,6 +2,7 @@ import { dirname, join } from "node:path";
 import { apiKey } from "../catalog/api-name.js";
 import { type Graph, ownExports } from "../graph/graph.js";
 import { guardAround } from "../graph/guards.js";
+import { append } from "../graph/maps.js";
 import { type Call, type Edge, type Fn, methodName, type Module, regionsAround } from "../graph/model.js";
 import { definitionOf, propertyOf } from "../graph/syntax.js";
 import { type Expr, stringOf } from "../summary/summary.js";
@@ -27,8 +28,13 @@ export class Reach {
   private readonly excused: ReadonlySet<Fn>;
   private readonly handlers = new Map<Fn, Fn>();
   private readonly unseenCallers: ReadonlySet<Fn>;
+  private readonly importers = new Map<Module | undefined, Module[]>();
 
   constructor(private readonly graph: Graph) {
+    for (const module of graph.modules.filter(({ file }) => !file.isTest)) {
+      for (const specifier of module.file.imports.keys())
+        append(this.importers, graph.flow.moduleOf(module, specifier), module);
+    }
     this.unseenCallers = this.findUnseenCallers();
     const isPublic = (fn: Fn): boolean => this.unseenCallers.has(fn);
     const inTest = (fn: Fn): boolean => fn.module.file.isTest;
@@ -54,9 +60,21 @@ export class Reach {
   }
 
   /** A slot that is made anew for each request or connection guards nothing for long. */
-  private runsOnce(call: Call): boolean {
+  runsOnce(call: Call): boolean {
     const guard = guardAround(call);
-    return guard?.once === true && !(guard.owner && this.handlers.has(guard.owner));
+    if (!guard || (guard.owner && this.handlers.has(guard.owner))) return false;
+    return guard.resetters.every((fn) => this.isLeftUncalled(fn));
+  }
+
+  /** A declared function that at most tests call, such as one that clears a cache between them. */
+  private isLeftUncalled(fn: Fn): boolean {
+    if (fn.role || fn.parent?.id !== 0 || fn.summary.home || this.unseenCallers.has(fn)) return false;
+    // The callers of a module that nothing imports are not in view.
+    return (
+      fn.incoming.every(({ call }) => call.fn.module.file.isTest) &&
+      this.importersOf(fn.module).length > 0 &&
+      fn.summary.name !== ""
+    );
   }
 
   /** Whether blocking in `fn` can hold up the main event loop, and has not been excused. */
@@ -135,6 +153,10 @@ export class Reach {
     return found;
   }
 
+  private importersOf(module: Module): readonly Module[] {
+    return this.importers.get(module) ?? [];
+  }
+
   private usesWorkerApi(module: Module, expr: Expr, name: string): boolean {
     const value = definitionOf(module.summary, expr);
     if (value.kind !== "member" || value.name !== name) return false;
@@ -164,14 +186,9 @@ export class Reach {
             : [join(dirname(module.file.path), name), join(this.graph.root, name)].map(stem);
         }),
     );
-    const importers = new Map<Module, Module[]>(modules.map((module) => [module, []]));
-    for (const module of modules.filter(({ file }) => !file.isTest)) {
-      for (const specifier of module.file.imports.keys())
-        importers.get(flow.moduleOf(module, specifier)!)?.push(module);
-    }
     const workers = new Set(
       modules.filter((module) => {
-        if (importers.get(module)!.length > 0) return false;
+        if (this.importersOf(module).length > 0) return false;
         const startsItself = module.calls.some(({ apis }) =>
           apis.some(({ callee }) => WORKER_STARTERS.has(apiKey(callee))),
         );
@@ -183,7 +200,7 @@ export class Reach {
     for (const worker of workers) {
       for (const specifier of worker.file.imports.keys()) {
         const module = flow.moduleOf(worker, specifier);
-        if (module && !module.file.isEntry && importers.get(module)!.every((by) => workers.has(by)))
+        if (module && !module.file.isEntry && this.importersOf(module).every((by) => workers.has(by)))
           workers.add(module);
       }
     }

@@ -1,15 +1,16 @@
 import { ROUTE_METHODS } from "../catalog/callback-takers.js";
 import { memo } from "../graph/maps.js";
-import { type Call, type Fn, methodName } from "../graph/model.js";
-import { isConstant } from "../graph/syntax.js";
-import { within } from "../summary/summary.js";
-import { isWrite } from "./file-accesses.js";
-import type { FileUse } from "./file-uses.js";
+import { type Call, type Edge, type Fn, methodName } from "../graph/model.js";
 import { isDispatch } from "./frames.js";
-import type { Meeting } from "./meetings.js";
+import { excludes, isHandedOver } from "./meetings.js";
 import { outgoing } from "./reach.js";
+import { descend, type Step } from "./trail.js";
 
-const starters = new WeakMap<Fn, boolean>();
+/** What a search from a function found: a server being opened, or else how many functions it sets going. */
+type Finding = "serves" | "large" | "small";
+
+const openings = new WeakMap<Fn, Call[]>();
+const searches = new WeakMap<Fn, Finding>();
 /** A bound on the cost for each entry point. */
 const MOST_SEARCHED = 400;
 /** A `listen` further down than this is some helper's own short-lived server. */
@@ -19,16 +20,38 @@ const WHOLE_PROGRAM = 100;
 
 /** Whether an invocation goes on to register routes or to listen, which makes it a start-up and run once. */
 export function startsServer(entry: Fn): boolean {
-  return memo(starters, entry, () => {
+  const found = search(entry);
+  return found === "serves" || (found === "large" && entry.id !== 0 && entry.summary.parameters.length === 0);
+}
+
+/** Whether the run that gets from `top` to `fn` also opens a server. The program's other commands do not. */
+export function isOnWayToServing(top: Step, fn: Fn): boolean {
+  const steps = descend(top);
+  const above = steps.slice(0, steps.findIndex(({ call }) => call.fn === fn) + 1);
+  return above
+    .slice(above.findLastIndex(isHandedOver) + 1)
+    .some(({ call }) =>
+      openingsIn(call.fn).some((other) => other !== call && !excludes(call, other) && !excludes(other, call)),
+    );
+}
+
+/** The calls of `fn` that open a server, themselves or further down. */
+function openingsIn(fn: Fn): Call[] {
+  const leadsThere = (edge: Edge): boolean => edge.kind === "call" && !isDispatch(edge) && search(edge.to) === "serves";
+  return memo(openings, fn, () => fn.calls.filter((call) => opensForRequests(call) || call.edges.some(leadsThere)));
+}
+
+function search(entry: Fn): Finding {
+  return memo(searches, entry, () => {
     const depths = new Map([[entry, 0]]);
     for (const [fn, depth] of depths) {
-      if (fn.calls.some(opensForRequests)) return true;
+      if (fn.calls.some(opensForRequests)) return "serves";
       for (const edge of depth < DEEPEST && depths.size < MOST_SEARCHED ? outgoing(fn) : []) {
         const further = edge.kind === "call" ? depth + 1 : depth;
         if (edge.timing !== "handler" && !isDispatch(edge) && !depths.has(edge.to)) depths.set(edge.to, further);
       }
     }
-    return entry.id !== 0 && entry.summary.parameters.length === 0 && depths.size >= WHOLE_PROGRAM;
+    return depths.size >= WHOLE_PROGRAM ? "large" : "small";
   });
 }
 
@@ -38,21 +61,4 @@ function opensForRequests(call: Call): boolean {
   if (registers)
     return ROUTE_METHODS.has(name) || name === "use" || call.apis.some(({ callee }) => callee.name === "createServer");
   return name === "listen" && call.targets.length === 0;
-}
-
-/** Whether it is start-up work in which a second process would lose nothing, or which no server is expected to lock. */
-export function isFirstRun(use: FileUse, meeting: Meeting, sharing: readonly FileUse[]): boolean {
-  const inServer = startsServer(use.top.call.fn);
-  if (meeting.kind === "lost-update") return inServer && meeting.throughState === true;
-  const { anchor } = meeting.write;
-  const { summary } = anchor.fn.module;
-  // A file that holds the process id is a claim, and two claimants are the very fault.
-  if (summary.reads.some(({ name, tick }) => name === "pid" && within(tick, anchor.fn.summary))) return false;
-  if (sharing.some((other) => other.access !== use.access && isWrite(other.access))) return false;
-  const copies = use.access.operation.source !== undefined && use.access.effect === "write";
-  return (
-    inServer ||
-    copies ||
-    (anchor.site.args.length > 1 && anchor.site.args.slice(1).every((arg) => isConstant(summary, arg)))
-  );
 }

@@ -7,7 +7,6 @@ import type { FileUse } from "../checks/file-uses.js";
 import { isAllowed } from "../checks/reach.js";
 import { descend } from "../checks/trail.js";
 import { callName, remedy } from "../checks/wording.js";
-import { guardAround } from "../graph/guards.js";
 import { append } from "../graph/maps.js";
 import { type Call, type Fn, isAsyncCode, type Spot, spotOf } from "../graph/model.js";
 import { lineAt } from "../project/source.js";
@@ -141,7 +140,7 @@ class BlockingReasons {
     const { reach } = analysis;
     const allowed = functions.find(isAllowed);
     if (allowed) return `\`${nameOf(allowed)}\` is under an \`@allowBlocking\` tag`;
-    const guarded = calls.find((call) => guardAround(call)?.once);
+    const guarded = calls.find((call) => reach.runsOnce(call));
     if (guarded) return `a guard lets ${callName(guarded)} run only once`;
     if (calls.some((call) => reach.isExcused(call))) return "it runs in a worker thread";
     if (COST_RANK[source.cost] < COST_RANK[options.minCost]) return `its cost, ${source.cost}, is below --min-cost`;

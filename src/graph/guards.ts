@@ -9,6 +9,8 @@ export interface Guard {
   readonly slot: string;
   /** Nothing ever empties it again, so the call runs once. Otherwise it is a busy flag or a cache. */
   readonly once: boolean;
+  /** The functions that empty it again. */
+  readonly resetters: readonly Fn[];
   /** The function whose variable it is. Each run of that function has a slot of its own. */
   readonly owner: Fn | undefined;
 }
@@ -46,9 +48,11 @@ function guardOf(fn: Fn, region: Region): Guard | undefined {
       truthy ? write.value?.kind === "literal" && write.value.value === false : !write.empties;
     const fill = writes.find((write) => fills(write) && isMadeFrom(fn, region, write));
     if (!fill) continue;
-    const resets = writes.some((write) => !fills(write) && !isInitialising(module, write));
+    const resetters = writes
+      .filter((write) => !fills(write) && !isInitialising(module, write))
+      .map(({ tick }) => functionAt(module, tick));
     const variable = module.summary.variables[Number(/^\$(\d+)/.exec(slot)?.[1])];
-    return { slot, once: !resets, owner: variable && module.functions[variable.owner] };
+    return { slot, once: resetters.length === 0, resetters, owner: variable && module.functions[variable.owner] };
   }
   return undefined;
 }

@@ -52,6 +52,18 @@ describe("no-blocking-in-async", () => {
     expect(await places({ roots: "handlers" })).toEqual(lines(3, 4, 5, 6, 7));
   });
 
+  test("a listener for unhandled rejections is async code, but does not make a script a server", async () => {
+    const script = project(BLOCKING, {
+      "script.js": [
+        'import fs from "node:fs";',
+        'process.on("unhandledRejection", (reason) => fs.appendFileSync("log", String(reason)));',
+        'process.on("message", (text) => fs.appendFileSync("log", text));',
+      ],
+    });
+    expect(await script.places()).toEqual(["script.js:2", "script.js:3"]);
+    expect(await script.places({ roots: "handlers" })).toEqual(["script.js:3"]);
+  });
+
   test("minCost, with arguments that raise a cost", async () => {
     expect(await places({ minCost: "io" })).toEqual(lines(3, 4, 6, 7, 8));
     expect(await places({ minCost: "stall" })).toEqual(lines(6, 7));
@@ -150,6 +162,20 @@ describe("no-unlocked-write", () => {
     expect(await places()).toEqual(lines(7, 9));
     expect(await places({ acrossProcesses: true })).toEqual(lines(7, 8, 9, 10));
     expect(await places(undefined, { preset: "strict" })).toEqual(lines(7, 8, 9, 10));
+  });
+
+  test("acrossProcesses also reports what a server fills in as it starts", async () => {
+    const server = project(UNLOCKED, {
+      "server.js": [
+        'import fs from "node:fs";',
+        'import writeAtomic from "write-file-atomic";',
+        'const settings = JSON.parse(fs.readFileSync("settings.json", "utf8"));',
+        'if (!settings.port) writeAtomic.sync("settings.json", JSON.stringify({ ...settings, port: 80 }));',
+        "app.listen(80);",
+      ],
+    });
+    expect(await server.places()).toEqual([]);
+    expect(await server.places({ acrossProcesses: true })).toEqual(["server.js:4"]);
   });
 
   test("sharedFiles and privateFiles", async () => {

@@ -1,0 +1,37 @@
+import { memo } from "../graph/maps.js";
+import { type Call, methodName, type Module } from "../graph/model.js";
+import { isConstant, spell } from "../graph/syntax.js";
+import type { FileUse } from "./file-uses.js";
+import { Taint } from "./taint.js";
+import { descend } from "./trail.js";
+
+const hashings = new WeakMap<Module, Call[]>();
+
+/** Whether the write stores a copy of another file, or what the source spells out in full. */
+export function writesTemplate({ access, top, meeting }: FileUse): boolean {
+  if (access.operation.source !== undefined) return access.effect === "write";
+  const calls = [meeting?.write.anchor ?? top.anchor, ...(access.operation.stream ? [] : [access.call])];
+  return calls.some(
+    ({ fn, site: { args } }) => args.length > 1 && args.slice(1).every((arg) => isConstant(fn.module.summary, arg)),
+  );
+}
+
+/** Whether the path is made from a hash of the very data that is written, so that two writers write the same. */
+export function isNamedByContent({ top }: FileUse): boolean {
+  return descend(top).some(({ call: { fn }, anchor }) => {
+    const [path, data] = anchor.site.args;
+    if (!path || data?.kind !== "variable") return false;
+    const hashes = hashingsIn(fn.module).filter(
+      ({ site: { args } }) => args[0]?.kind === "variable" && args[0].id === data.id,
+    );
+    return hashes.length > 0 && new Taint(fn, hashes, new Set(), 0).carries(path);
+  });
+}
+
+function hashingsIn(module: Module): Call[] {
+  return memo(hashings, module, () =>
+    module.calls.filter(
+      (call) => methodName(call) === "update" && spell(module.summary, call.site.callee).includes("createHash"),
+    ),
+  );
+}
