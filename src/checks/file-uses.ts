@@ -105,6 +105,12 @@ export class FileUses {
     return this.byFile.get(use.file.key) ?? [use];
   }
 
+  /** The file that an access copies or moves, as its own function sees it. */
+  sourceOf({ call, args, operation }: Access): Term | undefined {
+    const source = args[operation.source ?? -1];
+    return source && this.terms.of(call.fn.module, source);
+  }
+
   /** The uses of each file that the program itself names. */
   files(): Iterable<readonly FileUse[]> {
     return this.byFile.values();

@@ -7,7 +7,7 @@ import type { FileUse, FileUses } from "./file-uses.js";
 import { isHarmless } from "./harmless.js";
 import { isCertain, isOn, type Lock, mayBeSame } from "./lock.js";
 import type { Meeting } from "./meetings.js";
-import { isNamedByContent } from "./same-content.js";
+import { isBackup, isNamedByContent } from "./same-content.js";
 import { hasTrait, isCallersChoice, render, type Term } from "./term.js";
 import { descend, lockKey, variantOf } from "./trail.js";
 
@@ -203,7 +203,7 @@ export class Races {
     const willBeLocked = (other: FileUse): boolean => this.reported.has(other.meeting);
     const mine = this.exclusive(use, use.locks);
     const alone = mine.length > 0 || willBeLocked(use) || access.operation.sync || hasTrait(file, "opaque");
-    if (!alone && use.overlap && !isNamedByContent(use))
+    if (!alone && use.overlap && !isNamedByContent(use) && !isBackup(use, this.uses.sourceOf(access)))
       return this.report({ kind: "overlapping-write", call: access.call, use, reader: undefined });
     const reader = this.rivalsOf(use).find((other) => {
       if (other.access.effect !== "read") return false;

@@ -3,6 +3,7 @@ import { type Call, methodName, type Module } from "../graph/model.js";
 import { isConstant, spell } from "../graph/syntax.js";
 import type { FileUse } from "./file-uses.js";
 import { Taint } from "./taint.js";
+import { contains, hasTrait, type Term } from "./term.js";
 import { descend } from "./trail.js";
 
 const hashings = new WeakMap<Module, Call[]>();
@@ -14,6 +15,19 @@ export function writesTemplate({ access, top, meeting }: FileUse): boolean {
   return calls.some(
     ({ fn, site: { args } }) => args.length > 1 && args.slice(1).every((arg) => isConstant(fn.module.summary, arg)),
   );
+}
+
+/** Whether it copies one of the program's own files to a name with the time in it. Two that meet copy the same. */
+export function isBackup({ file }: FileUse, source: Term | undefined): boolean {
+  const varies = (part: Term): boolean =>
+    part.kind === "parameter" ||
+    (["chosen", "opaque", "item", "unique"] as const).some((trait) => hasTrait(part, trait));
+  return source !== undefined && !contains(source, varies) && contains(file, isClock);
+}
+
+function isClock(term: Term): boolean {
+  if (term.kind === "made") return term.call.apis.some(({ callee }) => callee.name === "Date");
+  return term.kind === "apply" && term.label === "Date.now()";
 }
 
 /** Whether the path is made from a hash of the very data that is written, so that two writers write the same. */

@@ -28,9 +28,9 @@ export const PACKAGES: CorpusPackage[] = [
   { spec: "anyproxy@4.1.3", folder: "lib" },
   { spec: "@flowfuse/nr-launcher@2.29.1", folder: "lib" },
   { spec: "magicmirror@2.30.0", folder: "js" },
-  { spec: "@siteboon/claude-code-ui@1.12.0", folder: "server", heldOut: true },
+  { spec: "@siteboon/claude-code-ui@1.12.0", folder: "server" },
   // The folders under dist/ui hold browser code and its bundles.
-  { spec: "@wonderwhy-er/desktop-commander@0.2.52", folder: "dist", ignore: ["dist/ui/*/**/*.js"], heldOut: true },
+  { spec: "@wonderwhy-er/desktop-commander@0.2.52", folder: "dist", ignore: ["dist/ui/*/**/*.js"] },
 ];
 
 const CORPUS = join(import.meta.dirname, "../../.corpus");
