@@ -31,6 +31,9 @@ export const PACKAGES: CorpusPackage[] = [
   { spec: "@siteboon/claude-code-ui@1.12.0", folder: "server" },
   // The folders under dist/ui hold browser code and its bundles.
   { spec: "@wonderwhy-er/desktop-commander@0.2.52", folder: "dist", ignore: ["dist/ui/*/**/*.js"] },
+  // What these two ignore is browser code too.
+  { spec: "mountebank@2.9.1", folder: "src", ignore: ["src/public/**"], heldOut: true },
+  { spec: "claude-code-templates@1.29.6", folder: "cli-tool/src", ignore: ["cli-tool/src/*-web/**"], heldOut: true },
 ];
 
 const CORPUS = join(import.meta.dirname, "../../.corpus");
