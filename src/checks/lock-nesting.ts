@@ -87,7 +87,10 @@ function each(lock: Lock): Lock[] {
 /** Whether the caller is sure to run `edge.to`, and not from a timer or after it has itself returned. */
 function isWaitedFor({ kind, call, timing, through }: Edge): boolean {
   if (kind === "call") return call.targets.length === 1;
-  if (through) return through.invocation.call.site.use !== "discarded" && through.invocation.call.fn.role === undefined;
+  if (through) {
+    const { fn, site } = through.invocation.call;
+    return site.use !== "discarded" && (fn.role === undefined || fn.incoming.every((edge) => rowOf(edge.call)));
+  }
   return timing === "now" || rowOf(call) !== undefined || /^(then|catch|finally)$/.test(methodName(call) ?? "");
 }
 

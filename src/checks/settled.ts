@@ -78,6 +78,8 @@ class Settlement {
       const owners = receiver ? this.graph.flow.valuesOf(fn.module, receiver) : [];
       return owners.length > 0 && !GIVES_ITEM.test(name) && owners.every((v) => v.kind === "object" && v.isCollection);
     }
+    // The global timers give a handle. Their promise forms have the same names, but are imported.
+    if (site.callee.kind === "global" && /^set(Timeout|Immediate)$/.test(site.callee.name)) return true;
     return apis.every(({ callee, args: [first] }) => {
       if (callee.module !== "globalThis") return /[a-z]Sync$/.test(callee.name);
       if (callee.name === "Promise") return first !== undefined && resolvesAtOnce(fn.module, first);

@@ -84,7 +84,11 @@ class Paths {
     const { releases, acquire } = this.handle;
     const isByFlag = this.cleaning > 0 || !contains(this.blockOf(acquire), node);
     const releasesByFlag = isByFlag && !contains(node, acquire) && releases.some((call) => contains(node, call));
-    return releasesByFlag && (then === false || otherwise === false) ? false : join(then, otherwise);
+    const releasesAndLeaves =
+      this.cleaning > 0 && then === undefined && releases.some((call) => contains(node.consequent, call));
+    return releasesByFlag && (then === false || otherwise === false || releasesAndLeaves)
+      ? false
+      : join(then, otherwise);
   }
 
   private blockOf(node: Node): Node {
