@@ -5,7 +5,7 @@ import { type ApiName, rows, words } from "./api-name.js";
  * `update` reads and replaces it under a lock; `open` gives a descriptor or handle and does what its flags say.
  */
 export type FileEffect =
-  "read" | "check" | "write" | "replace" | "append" | "update" | "open" | "remove" | "make-folder" | "list";
+  "read" | "check" | "write" | "replace" | "append" | "update" | "open" | "remove" | "make-folder" | "list" | "watch";
 
 export interface FileOperation extends ApiName {
   readonly effect: FileEffect;
@@ -54,6 +54,7 @@ export const fileOperations: readonly FileOperation[] = [
   ...forms(FS, "rm rmdir unlink", { effect: "remove", path: 0 }, true),
   ...forms(FS, "mkdir", { effect: "make-folder", path: 0, flags: 1 }, true),
   ...forms(FS, "readdir opendir", { effect: "list", path: 0 }, true),
+  ...rows(FS, "watch promises.watch", { effect: "watch", path: 0, sync: false }),
   ...onHandle("readFile read readv readLines createReadStream", "read"),
   ...onHandle("writeFile write writev createWriteStream", "write"),
   ...onHandle("appendFile", "append"),

@@ -113,7 +113,8 @@ export function taintOf(step: Step, depth = 0): Taint | undefined {
   });
 }
 
-function usesAny(fn: Fn, slots: ReadonlySet<string>): boolean {
+/** Whether a function, or a closure in it, mentions any of the slots. */
+export function usesAny(fn: Fn, slots: ReadonlySet<string>): boolean {
   const used = memo(slotsByFunction, fn, () => {
     const found = new Set<string | undefined>();
     for (let tick = fn.summary.from; tick <= fn.summary.to; tick++) found.add(slotAt(fn.module, tick));

@@ -53,6 +53,11 @@ export function isWrite({ effect }: Access): boolean {
   return effect === "write" || effect === "replace" || effect === "update";
 }
 
+/** Whether it puts data in the file, which an update under way would overwrite. */
+export function isChange(access: Access): boolean {
+  return isWrite(access) || access.effect === "append";
+}
+
 /**
  * The file behind a term that may be a descriptor. Gives nothing when the access is a write through a descriptor whose
  * `open` already counted as the write, the append or the create.

@@ -3,10 +3,10 @@ import { append, memo } from "../graph/maps.js";
 import type { Call, Fn } from "../graph/model.js";
 import { within } from "../summary/summary.js";
 import { findEntryPoints } from "./entry-points.js";
-import { type Access, accessOf, isWrite } from "./file-accesses.js";
+import { type Access, accessOf, isChange, isWrite } from "./file-accesses.js";
 import type { HeldLocks } from "./held-locks.js";
 import type { Lock } from "./lock.js";
-import { type Meeting, meetingOf } from "./meetings.js";
+import { type Meeting, meetingOf, outerMeetingOf } from "./meetings.js";
 import { type Overlap, overlapAt, overlapIn } from "./overlap.js";
 import type { Reach } from "./reach.js";
 import { find, hasTrait, isCallersChoice, type Term } from "./term.js";
@@ -28,9 +28,11 @@ export interface FileUse {
   readonly spanning: readonly Lock[];
 }
 
+type Bracket = Pick<FileUse, "meeting" | "spanning">;
+
 interface Mark {
-  readonly meeting: Meeting | undefined;
-  readonly spanning: readonly Lock[];
+  /** The innermost meeting or the lack of one, and then that of a caller which edits a record for it to save. */
+  readonly brackets: readonly Bracket[];
   readonly parallel: Overlap | undefined;
 }
 
@@ -61,7 +63,7 @@ export class FileUses {
       call.apis.length === 0 || reach.testOnly.has(call.fn) ? [] : (accessOf(call) ?? []),
     );
     const writes = this.accesses.filter(isWrite);
-    if (writes.length === 0 && !this.accesses.some(({ effect }) => effect === "append")) return;
+    if (!this.accesses.some(isChange)) return;
     const trails = new Trails(terms, held);
     const entries = findEntryPoints(graph);
     // A trail stops once its file is known to be private, or for a read, known never to be written.
@@ -71,7 +73,7 @@ export class FileUses {
       if (hasTrait(file, "unique")) return true;
       if (access.effect === "check")
         return descend(step).filter(({ call, anchor }) => call === anchor).length > DEEPEST_CHECK;
-      if (file.open || isWrite(access) || access.effect === "append") return false;
+      if (file.open || isChange(access)) return false;
       return access.effect !== "read" || !written.has(file.key);
     };
     const index = (step: Step): void => {
@@ -95,9 +97,13 @@ export class FileUses {
       key: (mark) => this.keyOf(mark),
       ends: isFinal,
     };
-    trails.follow([...writes, ...having("read", "append", "create", "remove", "list")], marker, (step, distinct) => {
-      if (distinct && (entries.has(step.call.fn) || isFinal(step))) this.add(step, entries.has(step.call.fn));
-    });
+    trails.follow(
+      [...writes, ...having("read", "append", "create", "remove", "list", "watch")],
+      marker,
+      (step, distinct) => {
+        if (distinct && (entries.has(step.call.fn) || isFinal(step))) this.add(step, entries.has(step.call.fn));
+      },
+    );
   }
 
   /** All the uses of the same file as `use`, itself included. A path that callers choose is shared with nothing. */
@@ -133,32 +139,35 @@ export class FileUses {
   private mark(step: Step, below: Mark | undefined): Mark {
     const { edge, taken } = step;
     const parallel = below?.parallel ?? (step.suspends ? overlapIn(step, this.beside(step)) : undefined);
-    if (below?.meeting && edge) {
-      const spanning = joined(
-        below.spanning.map((lock) => this.held.lifted(lock, edge)),
-        taken,
-      );
-      return { meeting: below.meeting, spanning, parallel };
+    if (!below?.brackets[0]!.meeting || !edge) {
+      const meeting = isWrite(step.access) ? this.meetingAt(step, meetingOf) : this.meetingOfRead(step);
+      return { brackets: [bracketOf(meeting, taken)], parallel };
     }
-    const meeting = isWrite(step.access) ? this.meetingAt(step) : this.meetingOfRead(step);
-    // The links of one promise chain hold its lock together.
-    const isSpanning = (lock: Lock): boolean =>
-      meeting!.first.taken.some(
-        (other) =>
-          lockKey(other) === lockKey(lock) && (lock.kind === "flag" || within(other.call.site.to, lock.call.site)),
-      );
-    return { meeting, spanning: meeting ? taken.filter(isSpanning) : [], parallel };
+    const brackets = below.brackets.map(({ meeting, spanning }) => ({
+      meeting,
+      spanning: joined(
+        spanning.map((lock) => this.held.lifted(lock, edge)),
+        taken,
+      ),
+    }));
+    const mayHaveOuter = brackets.length === 1 && brackets[0]!.meeting!.kind === "lost-update" && isWrite(step.access);
+    const outer = mayHaveOuter ? this.meetingAt(step, outerMeetingOf) : undefined;
+    return { brackets: outer ? [...brackets, bracketOf(outer, taken)] : brackets, parallel };
   }
 
-  private meetingAt(step: Step): Meeting | undefined {
+  private meetingAt(step: Step, search: typeof meetingOf): Meeting | undefined {
     const { anchor, access, file, call } = step;
     if (access.effect === "update") return undefined;
     const known = memo(this.meetings, anchor, () => new Map<string, Meeting | undefined>());
-    return memo(known, `${call.fn.index}:${access.call.fn.index}.${access.call.site.to}:${file.key}`, () => {
-      const meeting = meetingOf(step, (any) => [...this.beside(any), ...this.besideOrigin(any)]);
-      if (meeting) append(this.meetingsByRead, meeting.first.call, meeting);
-      return meeting;
-    });
+    return memo(
+      known,
+      `${search.name}${call.fn.index}:${access.call.fn.index}.${access.call.site.to}:${file.key}`,
+      () => {
+        const meeting = search(step, (any) => [...this.beside(any), ...this.besideOrigin(any)]);
+        if (meeting) append(this.meetingsByRead, meeting.first.call, meeting);
+        return meeting;
+      },
+    );
   }
 
   /** In `save(await find(id))`, a file named after `record.id` is the one that the record was read from. */
@@ -178,8 +187,12 @@ export class FileUses {
     return this.meetingsByRead.get(call)?.find(({ first }) => first.file.key === file.key);
   }
 
-  private keyOf({ meeting, spanning, parallel }: Mark): string {
-    return `${meeting ? memo(this.meetingIds, meeting, () => this.meetingIds.size) : ""}${parallel ? "+" : "-"}${variantOf(spanning)}`;
+  private keyOf({ brackets, parallel }: Mark): string {
+    let key = parallel ? "+" : "-";
+    for (const { meeting, spanning } of brackets) {
+      if (meeting) key += `${memo(this.meetingIds, meeting, () => this.meetingIds.size)};${variantOf(spanning)};`;
+    }
+    return key;
   }
 
   private add(top: Step<Mark>, isEntry: boolean): void {
@@ -195,19 +208,24 @@ export class FileUses {
         )
         .map((lock) => ({ ...lock, key: frames.settle(lock.key) }));
     const file = frames.settle(top.file);
-    const { meeting } = mark;
-    const use = {
-      access,
-      top,
-      file,
-      locks: settle(top.locks),
-      overlap: restarts ?? mark.parallel,
-      meeting,
-      spanning: settle(mark.spanning),
-    };
-    this.all.push(use);
-    if (!isCallersChoice(file) && !hasTrait(file, "unique")) append(this.byFile, file.key, use);
+    const overlap = restarts ?? mark.parallel;
+    for (const { meeting, spanning } of mark.brackets) {
+      const use = { access, top, file, locks: settle(top.locks), overlap, meeting, spanning: settle(spanning) };
+      this.all.push(use);
+      if (!isCallersChoice(file) && !hasTrait(file, "unique")) append(this.byFile, file.key, use);
+    }
   }
+}
+
+/** A meeting with those of the locks `taken` at its write that are held at its read too. */
+function bracketOf(meeting: Meeting | undefined, taken: readonly Lock[]): Bracket {
+  // The links of one promise chain hold its lock together.
+  const isSpanning = (lock: Lock): boolean =>
+    meeting!.first.taken.some(
+      (other) =>
+        lockKey(other) === lockKey(lock) && (lock.kind === "flag" || within(other.call.site.to, lock.call.site)),
+    );
+  return { meeting, spanning: meeting ? taken.filter(isSpanning) : [] };
 }
 
 /** A lock that each invocation makes for itself keeps nobody out. */

@@ -1,7 +1,7 @@
 import { memo } from "../graph/maps.js";
 import { regionsAround } from "../graph/model.js";
 import { within } from "../summary/summary.js";
-import { isWrite } from "./file-accesses.js";
+import { isChange, isWrite } from "./file-accesses.js";
 import type { FileUse } from "./file-uses.js";
 import { isFixedEdit } from "./fixed-edits.js";
 import type { Meeting } from "./meetings.js";
@@ -34,7 +34,7 @@ function isDefault(use: FileUse, { write: { anchor } }: Meeting, sharing: readon
 /** Whether only scripts change the file, and each has one fixed edit to make, so that no two of its runs differ. */
 function isOnlyInstalled(sharing: readonly FileUse[]): boolean {
   return memo(installed, sharing, () => {
-    const changes = sharing.filter(({ access }) => isWrite(access) || access.effect === "append");
+    const changes = sharing.filter(({ access }) => isChange(access));
     if (changes.some(({ overlap, access }) => overlap || access.effect === "append" || access.effect === "update"))
       return false;
     const updates = changes.filter(({ meeting }) => meeting?.kind === "lost-update");

@@ -2,6 +2,7 @@ import { type Call, type Fn, methodName, receiverOf, regionsAround } from "../gr
 import { definitionOf } from "../graph/syntax.js";
 import { type Expr, type Region, within } from "../summary/summary.js";
 import { dependsOn } from "./dependence.js";
+import { savesEdited } from "./edited-records.js";
 import { descend, type Step } from "./trail.js";
 
 /** A write, and the read or absence check of the same file that it acts on, in the innermost function with both. */
@@ -41,6 +42,17 @@ export function meetingOf(write: Step, beside: (step: Step) => readonly Step[]):
     access.effect === "check" && !earlier.some((other) => other.call === call && other.access.effect === "read");
   const check = moves ? undefined : earlier.find((step) => onlyChecks(step) && findsAbsent(step, write));
   return check && { kind: "create-race", fn, first: check, write };
+}
+
+/**
+ * The same for a write whose helper is an update itself, as a repository's `save` is. That update may be locked, and
+ * still overwrite a record with one that its caller made from an earlier read.
+ */
+export function outerMeetingOf(write: Step, beside: (step: Step) => readonly Step[]): Meeting | undefined {
+  const first = beside(write).findLast(
+    (read) => read.access.effect === "read" && !read.doubtful && precedes(read, write) && savesEdited(write, read),
+  );
+  return first && !write.doubtful ? { kind: "lost-update", fn: write.call.fn, first, write } : undefined;
 }
 
 /** Whether a helper only registers the writer with a library, as in `client.onChange(save)`. */

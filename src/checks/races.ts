@@ -1,7 +1,7 @@
 import type { Graph } from "../graph/graph.js";
 import { append, memo } from "../graph/maps.js";
 import type { Call, Module } from "../graph/model.js";
-import { accessOf, isWrite } from "./file-accesses.js";
+import { accessOf, isChange, isWrite } from "./file-accesses.js";
 import { fileMatcher } from "./file-globs.js";
 import type { FileUse, FileUses } from "./file-uses.js";
 import { isHarmless } from "./harmless.js";
@@ -59,9 +59,7 @@ export class Races {
   }
 
   private check(uses: FileUses): void {
-    const changes = uses.all.filter(
-      (use) => (isWrite(use.access) || use.access.effect === "append") && !this.isPrivate(use),
-    );
+    const changes = uses.all.filter((use) => isChange(use.access) && !this.isPrivate(use));
     const writes = changes.filter((use) => isWrite(use.access));
     for (const { locks, file } of writes)
       for (const lock of locks)
@@ -248,7 +246,7 @@ function leadsToWrite(module: Module): boolean {
   for (const fn of reached) {
     for (const call of fn.calls) {
       const access = accessOf(call);
-      if (access && (isWrite(access) || access.effect === "append")) return true;
+      if (access && isChange(access)) return true;
       for (const edge of call.edges) if (edge.carries) reached.add(edge.to);
     }
   }

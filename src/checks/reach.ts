@@ -5,7 +5,7 @@ import { guardAround } from "../graph/guards.js";
 import { append } from "../graph/maps.js";
 import { type Call, type Edge, type Fn, methodName, type Module, regionsAround } from "../graph/model.js";
 import { definitionOf, propertyOf } from "../graph/syntax.js";
-import { type Expr, stringOf } from "../summary/summary.js";
+import { type Expr, memberOf, stringOf } from "../summary/summary.js";
 import type { Value } from "../graph/values.js";
 
 const WORKER_STARTERS = new Set([
@@ -132,6 +132,10 @@ export class Reach {
           (unresolved.has(fn.summary.name) && fn.incoming.every((edge) => edge.call.fn.module.file.isTest)),
       ),
     );
+    // Serverless platforms call this export, and nothing in the source says so.
+    for (const module of modules.filter(({ file }) => !file.isTest)) {
+      for (const fn of flow.functionsOf(module, memberOf(ownExports(module), "handler"))) found.add(fn);
+    }
     const values = new Set<Value>();
     for (const module of modules.filter(({ file }) => file.isEntry)) {
       const object = ownExports(module);

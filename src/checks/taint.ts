@@ -45,9 +45,7 @@ export class Taint {
   ) {
     this.slots = new Set(state);
     for (const slot of state) append(this.changes, slot, { at: since, tainted: true });
-    const byFunction = memo(movesByModule, fn.module, () => movesIn(fn.module));
-    const moves = functionsWithin(fn).flatMap((inner) => byFunction.get(inner) ?? []);
-    for (const { at, slot, source, passedTo, replaces } of moves.sort((a, b) => a.at - b.at)) {
+    for (const { at, slot, source, passedTo, replaces } of movesWithin(fn).sort((a, b) => a.at - b.at)) {
       const tainted = (passedTo !== undefined && sources.includes(passedTo)) || this.reaches(source);
       if (tainted) this.slots.add(slot);
       if (tainted || (replaces && at > since && this.slots.has(slot))) append(this.changes, slot, { at, tainted });
@@ -108,13 +106,7 @@ export class Taint {
 
   /** The slots that still hold the data once the function has returned. */
   lasting(): Set<string> {
-    const { module, summary } = this.fn;
-    const isOwn = (slot: string): boolean => {
-      const [index, id] = slot.split(":").map(Number);
-      const owner = index === module.index ? module.summary.variables[id ?? -1]?.owner : undefined;
-      return owner !== undefined && within(module.summary.functions[owner]!.from, summary);
-    };
-    return new Set([...this.slots].filter((slot) => !isOwn(slot)));
+    return new Set([...this.slots].filter((slot) => outlives(slot, this.fn)));
   }
 
   private holdsAt(tick: number): boolean {
@@ -128,6 +120,28 @@ export class Taint {
     );
     return latest?.tainted ?? false;
   }
+}
+
+/** Whether a function changes a part of what a variable holds, somewhere in `extent`. */
+export function isChangedIn(fn: Fn, variable: number, extent: Extent): boolean {
+  const wanted = variableSlot(fn.module, variable);
+  return movesWithin(fn).some(({ at, slot, replaces }) => slot === wanted && !replaces && within(at, extent));
+}
+
+/** The fields and outer variables that a function, or a closure in it, changes. */
+export function stateChangedBy(fn: Fn): string[] {
+  return movesWithin(fn).flatMap(({ slot }) => (outlives(slot, fn) ? slot : []));
+}
+
+function outlives(slot: string, { module, summary }: Fn): boolean {
+  const [index, id] = slot.split(":").map(Number);
+  const owner = index === module.index ? module.summary.variables[id ?? -1]?.owner : undefined;
+  return owner === undefined || !within(module.summary.functions[owner]!.from, summary);
+}
+
+function movesWithin(fn: Fn): Move[] {
+  const byFunction = memo(movesByModule, fn.module, () => movesIn(fn.module));
+  return functionsWithin(fn).flatMap((inner) => byFunction.get(inner) ?? []);
 }
 
 function isParameter(summary: Summary, expr: Expr): boolean {

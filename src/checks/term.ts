@@ -53,6 +53,7 @@ const TRAIT_BITS: Readonly<Record<Trait, number>> = {
 /** Keeps the growth of terms along calls bounded. */
 const LARGEST = 60;
 const CHOICE = "choice";
+const OVERLAY = "overlay";
 
 function build(form: Form, head: string, parts: readonly Term[] = []): Term {
   const key = parts.length > 0 ? `${head}(${parts.map((part) => part.key).join()})` : head;
@@ -103,6 +104,11 @@ export function apply(name: string, label: string, args: readonly Term[] = [], t
   return build({ kind: "apply", name, label, trait }, trait ? `${name}~${trait}` : name, args);
 }
 
+/** An object that has the fields of the record `own`, and otherwise those of `base`. */
+export function overlay(own: Term, base: Term, label: string): Term {
+  return apply(OVERLAY, label, [own, base]);
+}
+
 export function descriptor(path: Term, flags: string): Term {
   return build({ kind: "descriptor", flags }, `fd:${flags}`, [path]);
 }
@@ -112,6 +118,10 @@ export function field(object: Term, name: string): Term {
   if (object.kind === "either") return either(object.parts.map((option) => field(option, name)));
   if (object.kind === "descriptor" && name === "fd") return object;
   if (object.kind === "record") return object.parts[object.names.indexOf(name)] ?? ABSENT;
+  if (object.kind === "apply" && object.name === OVERLAY) {
+    const own = field(object.parts[0]!, name);
+    return own === ABSENT ? field(object.parts[1]!, name) : own;
+  }
   return build({ kind: "field", name }, `.${name}`, [object]);
 }
 

@@ -16,6 +16,8 @@ import type { Term } from "./term.js";
 /** Keeps the evaluation off the bottom of the stack; anything deeper is opaque. */
 const DEEPEST = 60;
 const MOST_DEFINITIONS = 4;
+/** As multer, formidable and express-fileupload name it. */
+const UPLOAD_PATH = /^(path|filepath|tempFilePath)$/;
 const REPEATABLE_METHOD = /^(get|resolve|to|path|join)|(Path|Dir|File)$/;
 
 /** Evaluates expressions to terms, each from the point of view of the function that it is written in. */
@@ -70,28 +72,8 @@ export class Terms {
           ? t.field(object, key.text)
           : t.apply("[]", spell(module.summary, expr), [object, key]);
       }
-      case "shape": {
-        const { kind, properties, items, parents } = module.summary.shapes[expr.id]!;
-        const data = properties.filter(([, value]) => value.kind !== "function");
-        if (kind === "list" && items.length > 0 && items.length <= 8)
-          return t.record(
-            items.map((_, i) => `${i}`),
-            all(items),
-          );
-        if (kind === "object" && parents.length === 0 && data.length > 0 && data.length <= 12) {
-          return t.record(
-            data.map(([name]) => name),
-            all(data.map(([, value]) => value)),
-          );
-        }
-        const trait = module.summary.shapes[expr.id]!.kind === "list" ? "chosen" : "fixed";
-        return t.apply(
-          `object${module.index}.${expr.id}`,
-          spell(module.summary, expr),
-          all(parents),
-          parents.length > 0 ? undefined : trait,
-        );
-      }
+      case "shape":
+        return this.shape(module, expr);
       case "function":
         return t.apply(`function${module.index}.${expr.id}`, spell(module.summary, expr), [], "fixed");
       case "result":
@@ -114,6 +96,27 @@ export class Terms {
       case "unknown":
         return this.opaque("…");
     }
+  }
+
+  private shape(module: Module, expr: Expr & { kind: "shape" }): Term {
+    const all = (exprs: readonly Expr[]): Term[] => exprs.map((part) => this.of(module, part));
+    const recordOf = (fields: readonly (readonly [string, Expr])[]): Term =>
+      t.record(
+        fields.map(([name]) => name),
+        all(fields.map(([, value]) => value)),
+      );
+    const { kind, properties, items, parents } = module.summary.shapes[expr.id]!;
+    if (kind === "list" && items.length > 0 && items.length <= 8)
+      return recordOf(items.map((item, i) => [`${i}`, item]));
+    const data = properties.filter(([, value]) => value.kind !== "function");
+    const isSmall = kind === "object" && data.length > 0 && data.length <= 12;
+    if (isSmall && parents.length === 0) return recordOf(data);
+    const label = spell(module.summary, expr);
+    const trait = parents.length > 0 ? undefined : kind === "list" ? "chosen" : "fixed";
+    const whole = t.apply(`object${module.index}.${expr.id}`, label, all(parents), trait);
+    // A spread may override any property, but a random id is not written beside one for that.
+    const ids = isSmall ? data.filter(([, value]) => t.hasTrait(this.of(module, value), "unique")) : [];
+    return ids.length > 0 ? t.overlay(recordOf(ids), whole, label) : whole;
   }
 
   private location(module: Module, name: string): Term | undefined {
@@ -182,6 +185,7 @@ export class Terms {
       return api === "process.argv" ? t.apply(name, name, [], "chosen") : t.apply(name, name, [], trait);
     }
     const object = this.of(module, expr.object);
+    if (this.isPerRequest(object, expr.name)) return t.apply(`own.${expr.name}`, spelled, [object], "unique");
     const [getter] = flow.heap.accessors.has(`get ${expr.name}`)
       ? flow.functionsOf(module, memberOf(expr.object, `get ${expr.name}`))
       : [];
@@ -214,6 +218,18 @@ export class Terms {
     return objects.filter(({ instanceOf }) => instanceOf).length > 1 && definitions.length > 1
       ? t.choice(term, [object], spelled)
       : term;
+  }
+
+  /** Whether `object[name]` is the temporary file of an upload, or a random id that middleware gives each request. */
+  private isPerRequest(object: Term, name: string): boolean {
+    const isUpload = (part: Term): boolean =>
+      part.kind === "field" && /^files?$/.test(part.name) && t.contains(part, isRequest);
+    if (UPLOAD_PATH.test(name) && t.contains(object, isUpload)) return true;
+    const stores = isRequest(object) ? (this.graph.flow.heap.stores.get(name) ?? []) : [];
+    const given = stores.flatMap(({ module, store }) =>
+      isRequest(this.of(module, store.object)) ? this.of(module, store.value) : [],
+    );
+    return given.length > 0 && given.every((id) => id.kind === "apply" && id.trait === "unique");
   }
 
   /** The values that are put in a property of any of `objects`, with `SELF` for the object. */
@@ -284,4 +300,8 @@ export class Terms {
     const isClock = api?.callee.name === "Date.now";
     return t.apply(`call${call.fn.index}.${site.to}`, label, isClock ? [] : operands, isClock ? undefined : "opaque");
   }
+}
+
+function isRequest(term: Term): boolean {
+  return term.kind === "parameter" && term.index === 0 && term.fn.role?.timing === "handler";
 }

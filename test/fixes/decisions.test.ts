@@ -65,6 +65,72 @@ describe("no-unlocked-write", () => {
       "fix",
       `${exported(update())} export const all = async () => (await fsp.readdir("data")).filter((n) => n.endsWith(".txt"));`,
     ],
+    ...Object.entries({
+      "a listing that only strips extensions": "map((n) => path.basename(n, path.extname(n)))",
+      "a listing that only leaves temporary files out": 'filter((n) => !n.endsWith(".tmp"))',
+    }).map(([title, step]): Row => [
+      title,
+      "suggestion",
+      `import path from "node:path"; ${exported(update())} export const all = async () => (await fsp.readdir("data")).${step};`,
+    ]),
+    [
+      "a folder for each name, in a folder that is listed",
+      "suggestion",
+      `${exported(update("", "`data/${arg}/n.txt`"))} export const all = () => fsp.readdir("data");`,
+    ],
+    [
+      "an append in another module",
+      "nothing",
+      exported(update()),
+      { "log.mjs": 'import fsp from "node:fs/promises"; export const log = (s) => fsp.appendFile("data/n.txt", s);' },
+    ],
+    [
+      "an overlapping write of a file that is watched",
+      "suggestion",
+      `${exported('await fsp.writeFile("n.txt", arg);')} fs.watch("n.txt", console.log);`,
+    ],
+    [
+      "an update with that of a file of the same kind inside it",
+      "suggestion",
+      `import { bump } from "./bump.mjs"; ${exported(update("await bump(arg.to)", "`data/${arg.from}.txt`"))}`
+        .replace("run(arg) {", "run(from, to) {")
+        .replace(/arg\./g, ""),
+      {
+        "bump.mjs": `import fsp from "node:fs/promises"; export async function bump(id) { ${update("", "`data/${id}.txt`")} }`,
+      },
+    ],
+    [
+      "an update whose callbacks run it again",
+      "suggestion",
+      `async function change(file, edit) { ${update("await edit()", "file")} }
+        export const ab = () => change("a.txt", () => change("b.txt", () => {}));
+        export const ba = () => change("b.txt", () => change("a.txt", () => {}));`,
+    ],
+    [
+      "an event whose listener writes the file",
+      "suggestion",
+      `import { bus } from "./bus.mjs"; ${exported(update('bus.emit("changed")'))}`,
+      {
+        "bus.mjs": `import fsp from "node:fs/promises"; import { EventEmitter } from "node:events";
+          export const bus = new EventEmitter(); bus.on("changed", async () => { ${update()} });`,
+      },
+    ],
+    [
+      "updates that read each other's files through loaders that store a default",
+      "suggestion",
+      ["ab", "ba"]
+        .map(
+          ([own, other]) => `async function load_${own}() {
+            try { return await fsp.readFile("${own}.txt", "utf8"); }
+            catch { await fsp.rename(await draft(""), "${own}.txt"); return ""; }
+          }
+          export async function grow_${own}() {
+            const text = await load_${own}(); const more = await load_${other}();
+            await fsp.rename(await draft(text + more.length), "${own}.txt");
+          }`,
+        )
+        .join("\n"),
+    ],
     ["a folder that is removed", "suggestion", `${exported(update())} export const drop = () => fsp.rmdir("data");`],
     ["a yield in the span", "nothing", `export async function* run() { ${update("yield text")} }`],
     ["a write that nobody awaits", "nothing", exported(update().replace("await fsp.rename", "fsp.rename"))],
@@ -131,6 +197,37 @@ describe("no-unlocked-write", () => {
 describe("no-blocking-in-async", () => {
   test.each<Row>([
     ["a plain read", "fix", exported("return fs.readFileSync(arg);")],
+    ...Object.entries({
+      "a subprocess that has no listener yet": `import { spawn } from "node:child_process";
+        ${exported('const child = spawn(arg); fs.readFileSync(arg); return new Promise((done) => child.on("close", done));')}`,
+      "lines that nothing iterates yet": `import { createInterface } from "node:readline";
+        ${exported("const lines = createInterface(arg); fs.readFileSync(arg); for await (const line of lines) void line;")}`,
+      "a promise that has no handler yet": exported("const reply = fetch(arg); fs.readFileSync(arg); await reply;"),
+      "a name chosen from a listing": exported('fs.writeFileSync(`notes/${fs.readdirSync("notes").length}`, arg);'),
+      "set-up that a constructor does not await": `export class Settings {
+        constructor() { this.load(); } async load() { this.text = fs.readFileSync("a.txt"); } }`,
+      "an append to a file that is drained": `${exported('fs.appendFileSync("q.txt", arg);')}
+        export function drain() { const text = fs.readFileSync("q.txt"); fs.unlinkSync("q.txt"); return text; }`,
+    }).map(([title, code]): Row => [title, "suggestion", code]),
+    [
+      "a check and its use through another module's methods",
+      "suggestion",
+      `import { users } from "./users.mjs"; ${exported("if (users.find(arg)) return; fs.readFileSync(arg); users.insert(arg);")}`,
+      {
+        "users.mjs": `export const users = new (class {
+          #all = new Map(); find(name) { return this.#all.get(name); } insert(name) { this.#all.set(name, {}); } })();`,
+      },
+    ],
+    [
+      "a promise that has its handler",
+      "fix",
+      exported("const reply = fetch(arg).catch(String); fs.readFileSync(arg); await reply;"),
+    ],
+    [
+      "a read after a folder is made",
+      "fix",
+      `export async function run(arg) { try { fs.mkdirSync("up"); } catch {} await arg; return fs.readFileSync(arg); }`,
+    ],
     ["a copy", "fix", exported("fs.copyFileSync(arg.from, arg.to);")],
     [
       "an append beside an update",

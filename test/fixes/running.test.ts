@@ -65,3 +65,59 @@ test("a call between a synchronous read and write is awaited only under their lo
   await fix(root);
   expect(await run(root, FIVE("n.txt"))).toBe("xxxxx");
 });
+
+/** Runs `add` for 40 keys with `other` in between, after `--fix`, and gives what `report` prints. */
+async function afterMixedCalls(main: string, report: string, files: Record<string, string> = {}) {
+  const root = installedProject({
+    "main.js": `const fs = require("fs"); const fsp = require("fs/promises");\n${main}`,
+    ...files,
+  });
+  await fix(root);
+  expect(await lint(root)).toEqual([]);
+  const calls =
+    "Array.from({ length: 40 }, async (_, n) => { await timers.promises.setTimeout(n >> 2); await Promise.all([main.other(n), main.add(n)]); })";
+  return run(root, `const main = require("./main"); Promise.all(${calls}).then(() => console.log(${report}))`);
+}
+
+const LENGTH = 'fs.readFileSync("n.txt", "utf8").length';
+const GROW =
+  'exports.add = async () => { await fsp.writeFile("n.txt", (await fsp.readFile("n.txt", "utf8")) + "x"); };';
+
+test.each([
+  ["an append", `${GROW} exports.other = () => fsp.appendFile("n.txt", "y");`],
+  [
+    "a synchronous append",
+    `exports.add = async () => { fs.writeFileSync("n.txt", fs.readFileSync("n.txt", "utf8") + "x"); };
+    exports.other = async () => { fs.appendFileSync("n.txt", "y"); };`,
+  ],
+  [
+    "a handle that is opened first",
+    `${GROW} exports.other = async () => {
+      const handle = await fsp.open("n.txt", "r+");
+      try { const text = await handle.readFile("utf8"); await handle.write(text + "y", 0); } finally { await handle.close(); }
+    };`,
+  ],
+])("an update beside %s loses the work of neither", async (_, main) => {
+  expect(await afterMixedCalls(main, LENGTH, { "n.txt": "" })).toBe("80");
+});
+
+test.each([
+  [
+    "stores a default when the file is missing",
+    `async function load() {
+      try { return await fsp.readFile("n.txt", "utf8"); } catch { await fsp.writeFile("n.txt", ""); return ""; }
+    }
+    exports.other = () => load();
+    exports.add = async () => { await fsp.writeFile("n.txt", (await load()) + "x"); };`,
+  ],
+  [
+    "loads into the state that an update saves",
+    `let text = "";
+    async function load() { text = await fsp.readFile("n.txt", "utf8").catch(() => ""); }
+    async function save() { await fsp.mkdir("made", { recursive: true }); await fsp.writeFile("n.txt", text); }
+    exports.other = async () => { await load(); return text; };
+    exports.add = async () => { await load(); text += "x"; await save(); };`,
+  ],
+])("a reader that %s undoes no update", async (_, main) => {
+  expect(await afterMixedCalls(main, LENGTH)).toBe("40");
+});

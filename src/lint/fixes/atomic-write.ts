@@ -1,10 +1,12 @@
 import { type Access, accessOf, termOf } from "../../checks/file-accesses.js";
+import { callName } from "../../checks/wording.js";
 import { definitionOf, propertyOf } from "../../graph/syntax.js";
 import { stringOf } from "../../summary/summary.js";
 import type { Change, Draft, Offer } from "./draft.js";
 import type { FixSite } from "./fix-site.js";
 import { quoted } from "./layout.js";
 import { is, isFunction, keyOf, type Node, type NodeOf, variableAt } from "./nodes.js";
+import { holderOf } from "./onlookers.js";
 import { statementsIn } from "./span.js";
 
 /** Turns a whole-file write into `writeFileAtomic`, or with `sync` into `writeFileAtomicSync`. It adds no `await`. */
@@ -48,6 +50,9 @@ export function atomicWrite(site: FixSite, access: Access, sync: boolean): Offer
     const gap = source.text[comma.range[1]] === " " ? 1 : 0;
     draft.replace([comma.range[0], comma.range[1] + gap], `).then(() => null, ${error} => error).then(`);
   };
+  const [holder] = site.usesThrough(call).flatMap((use) => holderOf(site, use)?.access.call ?? []);
+  if (holder)
+    return { change, doubt: `${callName(holder)} ${site.file.wording.where(holder)} would stay with the old file` };
   return { change, doubt: isKnown ? undefined : "its options could hold a flag, which an atomic write refuses" };
 }
 

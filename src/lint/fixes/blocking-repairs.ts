@@ -17,7 +17,7 @@ import { sectionOfMeeting } from "./sections.js";
 import { sleepForSpin } from "./sleep.js";
 import { forbidsAwait, splitsState } from "./state-splits.js";
 import { straddleOf } from "./straddles.js";
-import { folderUseOf } from "./surroundings.js";
+import { folderUseOf } from "./onlookers.js";
 import { type Twin, twinOf } from "./twin.js";
 
 export const BLOCKING_SUGGESTIONS = {

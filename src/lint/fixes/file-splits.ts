@@ -7,7 +7,7 @@ import { callName } from "../../checks/wording.js";
 import type { Call } from "../../graph/model.js";
 import type { FixSite } from "./fix-site.js";
 import type { Split } from "./state-splits.js";
-import { folderUseOf } from "./surroundings.js";
+import { folderUseOf } from "./onlookers.js";
 
 export interface FileSplit extends Split {
   /** The synchronous writes that must be converted by the same fix, lest they overtake this one. */
@@ -41,6 +41,10 @@ export function splitsFile(site: FixSite, call: Call): FileSplit {
 
   const update = access.effect === "check" ? undefined : serving.find(({ meeting }) => meeting);
   if (update) return { never: `${where(update)} updates the same file` };
+  const wipes = ({ access: other, overlap }: FileUse): boolean =>
+    overlap !== undefined && other.operation.sync && (isWrite(other) || other.effect === "remove");
+  const wiping = access.effect === "append" ? rivals.find(wipes) : undefined;
+  if (wiping) return { doubt: `${where(wiping)} could wipe the file during the append` };
   if (!isWrite(access)) return {};
   const folder = uses.map((use) => folderUseOf(site, use)).find(Boolean);
   if (folder) return { doubt: `${where(folder)} could meet its temporary file` };

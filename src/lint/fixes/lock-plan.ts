@@ -1,5 +1,5 @@
 import { runsAmongOthers } from "../../checks/callers.js";
-import { accessOf, isWrite } from "../../checks/file-accesses.js";
+import { accessOf, isChange } from "../../checks/file-accesses.js";
 import type { FileUse } from "../../checks/file-uses.js";
 import type { Meeting } from "../../checks/meetings.js";
 import { isAllowed } from "../../checks/reach.js";
@@ -13,10 +13,19 @@ import { type Change, type Range, together } from "./draft.js";
 import { rivalsOf } from "./file-splits.js";
 import type { FixSite } from "./fix-site.js";
 import { isOurs, lockBlock, type Locked } from "./locked-block.js";
+import { inversionOf } from "./nested-updates.js";
+import { reloadsOf } from "./reloads.js";
 import { silencedIn } from "./repairs.js";
-import { type Block, blocksOf, type Section, sectionOfMeeting, sectionOfWrite, usesOf } from "./sections.js";
+import {
+  type Block,
+  blocksOf,
+  type Section,
+  sectionOfLoneWrite,
+  sectionOfMeeting,
+  sectionOfWrite,
+  usesOf,
+} from "./sections.js";
 import { isInside } from "./span.js";
-import { reachedBy } from "./surroundings.js";
 import { twinOf } from "./twin.js";
 
 /** The edits that put a section, and the other writers of its file in this module, under one lock. */
@@ -93,6 +102,7 @@ export class LockPlanner {
     const sections = new Map(this.isSilenced(seed.write.anchor) ? [] : [[seed.write, seed]]);
     const writers = new Set<FileUse>();
     const unlocked: FileUse[] = [];
+    let farReload: Call | undefined;
     const add = (section: Section): void => {
       const { call, file } = section.write;
       const isKnown = [...sections.keys()].some((write) => write.call === call && write.file.key === file.key);
@@ -105,7 +115,7 @@ export class LockPlanner {
           add(sectionOfMeeting(meeting));
       }
       for (const other of usesOf(site, section).flatMap((use) => rivalsOf(site, use))) {
-        if (!isWrite(other.access) || writers.has(other)) continue;
+        if (!isChange(other.access) || writers.has(other)) continue;
         writers.add(other);
         const { meeting } = other;
         if (meeting?.kind === "lost-update" && !other.spanning.some(isOurs)) {
@@ -113,8 +123,12 @@ export class LockPlanner {
         } else if (!meeting && !other.locks.some(isOurs) && !isCallersChoice(other.file)) {
           unlocked.push(other);
           const step = this.ownStep(other);
-          if (step?.call.fn.module === site.module) add(sectionOfWrite(step));
+          if (step?.call.fn.module === site.module) add(sectionOfLoneWrite(site, other, step));
         }
+      }
+      for (const reload of reloadsOf(site, section)) {
+        if (reload.call.fn.module === site.module) add(sectionOfWrite(reload));
+        else farReload ??= reload.call;
       }
     }
     const blocks = new Map(
@@ -125,7 +139,8 @@ export class LockPlanner {
     const doubt =
       this.mixture(blocks, [...writers]) ??
       (doubtful && `${this.describe(doubtful)} has to wait for it too`) ??
-      this.inversion(blocks);
+      (farReload && `${callName(farReload)} ${site.file.wording.where(farReload)} has to wait for it too`) ??
+      inversionOf(site, [...blocks.keys()], (use) => this.describe(use));
     const advice = left && `${this.describe(left)} writes the file too, and needs the same lock.`;
     const group = { blocks, writers: [...writers], doubt, advice };
     for (const { call } of sections.keys()) this.groups.set(call, group);
@@ -188,26 +203,6 @@ export class LockPlanner {
     return stuck && writers.some((use) => waitsInPlace(use) === false)
       ? `${this.describe(stuck)} writes the file synchronously, and others do not`
       : undefined;
-  }
-
-  /** Two updates that each run the other's file's update inside their own would lock in opposite orders. */
-  private inversion(blocks: Group["blocks"]): string | undefined {
-    const { site } = this;
-    const updates = site.races.uses.all.filter((use) => isWrite(use.access) && use.meeting?.kind === "lost-update");
-    const inside = ({ fn, first, write }: Meeting): Set<Fn> =>
-      reachedBy(fn.calls.filter(({ site: { to } }) => to >= first.call.site.to && to <= write.call.site.to));
-    for (const { sections } of blocks.keys()) {
-      for (const { meeting, file } of sections.flatMap((section) => usesOf(site, section).slice(0, 1))) {
-        const reached = meeting ? inside(meeting) : new Set<Fn>();
-        const inner = new Set(updates.filter((use) => reached.has(use.meeting!.fn)).map((use) => use.file.key));
-        const ours = updates.filter((use) => use.file.key === file.key).map((use) => use.meeting!.fn);
-        const isOpposite = (use: FileUse): boolean =>
-          inner.has(use.file.key) && use.file.key !== file.key && ours.some((fn) => inside(use.meeting!).has(fn));
-        const opposite = inner.size > 0 ? updates.find(isOpposite) : undefined;
-        if (opposite) return `${this.describe(opposite)} would take two locks in the other order`;
-      }
-    }
-    return undefined;
   }
 
   private assemble(group: Group, own: Locked & { change: Change }): LockPlan {

@@ -1,6 +1,6 @@
 import { runsAmongOthers } from "../../checks/callers.js";
 import type { FileUse } from "../../checks/file-uses.js";
-import { isWrite } from "../../checks/file-accesses.js";
+import { accessOf, isWrite } from "../../checks/file-accesses.js";
 import type { Lock } from "../../checks/lock.js";
 import { descend, type Step } from "../../checks/trail.js";
 import { callName, lockName } from "../../checks/wording.js";
@@ -8,11 +8,13 @@ import { type Call, type Fn, isAsyncCode, methodName } from "../../graph/model.j
 import { type Change, type Draft, type Range, together } from "./draft.js";
 import type { FixSite } from "./fix-site.js";
 import { ancestors, contains, is, keyOf, type Node, variableAt } from "./nodes.js";
+import { nestedUpdate } from "./nested-updates.js";
+import { folderUseOf, listingAbove } from "./onlookers.js";
 import { namePath } from "./path-name.js";
 import { type Block, usesOf } from "./sections.js";
 import { isAwait, isInside, isPromiseMethod, isWaitedFor, laterWaits, ownNodes, type Span } from "./span.js";
 import { forbidsAwait, splitsState } from "./state-splits.js";
-import { callsUnder, folderUseOf, isForeign, reachedBy, slownessOf, stillBlocks } from "./surroundings.js";
+import { callsUnder, isForeign, reachedBy, slownessOf, stillBlocks } from "./surroundings.js";
 import { twinOf } from "./twin.js";
 import { type LockForm, wrap } from "./wrap.js";
 
@@ -78,6 +80,8 @@ export function lockBlock(site: FixSite, block: Block, becomesAsync: ReadonlySet
   const wrapped = wrap(site, { span, form, path, mayHold, gainsAwait: twins.length > 0 });
   if (!wrapped) return {};
   const folder = uses.map((use) => folderUseOf(site, use)).find(Boolean)?.access.call;
+  const makesFolder = callsUnder(fn.calls).some((call) => accessOf(call)?.operation.effect === "make-folder");
+  const above = makesFolder ? undefined : uses.map((use) => listingAbove(site, use)).find(Boolean)?.access.call;
   const isEndless = ownNodes(site.source, span.nodes).some((node) => is(node, "ForOfStatement") && node.await);
   const split = addsFirstAwait ? splitsState(site, fn, span.range) : {};
   const doubt =
@@ -85,6 +89,9 @@ export function lockBlock(site: FixSite, block: Block, becomesAsync: ReadonlySet
     slownessOf(callsUnder(calls)) ??
     (isEndless ? "it would be held for as long as the loop waits for more" : undefined) ??
     (folder && `${callName(folder)} ${site.file.wording.where(folder)} would meet the lock file`) ??
+    (above &&
+      `it would make the file's folder, and ${callName(above)} ${site.file.wording.where(above)} would list that`) ??
+    nestedUpdate(site, block, calls) ??
     (form === "sync" && runsAmongOthers(fn) ? "waiting for it blocks the event loop" : undefined) ??
     caughtAnew(site, span, calls) ??
     split.never ??

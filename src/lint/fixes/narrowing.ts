@@ -40,13 +40,29 @@ export function narrowingOf(site: FixSite, span: Span): Narrowing {
     is(node, "AssignmentExpression") && is(node.left, "MemberExpression") ? node.left : [],
   );
   const later = all.filter((node) => node.range[0] >= range[1] && is(node, "MemberExpression"));
+  // A guard in the span that leaves has narrowed a variable for all the code after it.
+  const declaredOutside = new Set(outerVariables(site, span));
+  const guarded = own
+    .flatMap((node) => (is(node, "IfStatement") && leaves(node.consequent) ? descendants(source, node.test) : []))
+    .filter((node) => {
+      const variable = is(node, "Identifier") ? variableAt(source, node, node.name) : undefined;
+      return variable !== undefined && declaredOutside.has(variable) && !hasPlainType(variable);
+    });
+  const laterNames = all.filter((node) => node.range[0] >= range[1] && is(node, "Identifier"));
+  const present = guarded.filter(isTestedForPresence);
+  const isShorthand = (node: Node): boolean =>
+    is(node.parent, "Property") && node.parent.shorthand && present.some((guard) => textOf(guard) === textOf(node));
   const constructs = is(owner.parent, "MethodDefinition") && owner.parent.kind === "constructor";
   return {
     inside: valuesLike(guards.filter(isTestedForPresence), own),
-    after: valuesLike([...testedIn(own).filter(isTestedForPresence), ...assigned], later),
+    after: valuesLike([...testedIn(own).filter(isTestedForPresence), ...assigned], later).concat(
+      valuesLike(present, laterNames),
+    ),
     needed: [
       ...guards.filter((guard) => isTestedForType(guard) && valuesLike([guard], own).length > 0),
-      ...outerVariables(site, span).flatMap((variable) => (hasEvolvingType(variable) ? variable.identifiers : [])),
+      ...valuesLike(guarded.filter(isTestedForType), laterNames),
+      ...laterNames.filter(isShorthand),
+      ...[...declaredOutside].flatMap((variable) => (hasEvolvingType(variable) ? variable.identifiers : [])),
     ],
     setsField: constructs && assigned.some(({ object }) => is(object, "ThisExpression")),
   };
@@ -61,6 +77,17 @@ function hasEvolvingType({ defs: [definition] }: Variable): boolean {
   return (
     !init || (is(init, "Literal") && init.raw === "null") || (is(init, "ArrayExpression") && init.elements.length === 0)
   );
+}
+
+/** A guard has nothing to take away from these types. */
+function hasPlainType({ identifiers: [id] }: Variable): boolean {
+  const type = id?.typeAnnotation?.typeAnnotation;
+  return !id?.optional && is(type, "TSStringKeyword", "TSNumberKeyword", "TSBooleanKeyword", "TSAnyKeyword");
+}
+
+function leaves(statement: Node | undefined): boolean {
+  if (is(statement, "BlockStatement")) return leaves(statement.body.at(-1));
+  return is(statement, "ThrowStatement", "ReturnStatement", "BreakStatement", "ContinueStatement");
 }
 
 function isMutable({ source }: FixSite, node: Node & { name: string }, span: Span): boolean {

@@ -10,8 +10,8 @@ import { type LockPlan, LockPlanner } from "./lock-plan.js";
 import { isOurs } from "./locked-block.js";
 import { makeAsync } from "./make-async.js";
 import { MOST_REPAIRS, type Repair, silencedIn } from "./repairs.js";
-import { sectionOfMeeting, sectionOfWrite } from "./sections.js";
-import { folderUseOf } from "./surroundings.js";
+import { sectionOfLoneWrite, sectionOfMeeting } from "./sections.js";
+import { folderUseOf } from "./onlookers.js";
 
 export const RACE_SUGGESTIONS = {
   lock: "Wrap it in `{{name}}`, though {{doubt}}.",
@@ -56,7 +56,7 @@ function repair(site: FixSite, planner: LockPlanner, finding: RaceFinding): Race
       if (finding.kind === "mismatched-lock" && (!isOurs(finding.lock) || use.locks.some(({ shared }) => shared)))
         return {};
       const step = descend(use.top).findLast(({ anchor }) => anchor === finding.call);
-      return step ? offered(planner.plan(sectionOfWrite(step))) : {};
+      return step ? offered(planner.plan(sectionOfLoneWrite(site, use, step))) : {};
     }
     case "overlapping-write":
       return repairOverlap(site, planner, finding);
@@ -95,6 +95,6 @@ function lockOfUpdates(site: FixSite, planner: LockPlanner, call: RaceFinding["c
     .flatMap((use) => site.races.uses.sharing(use))
     .filter(({ meeting }) => planner.isReported(meeting));
   if (update.length === 0 || update.some(({ meeting }) => meeting!.fn.module === site.module)) return [];
-  const plan = planner.plan(sectionOfWrite(descend(bare[0]!.top).at(-1)!));
+  const plan = planner.plan(sectionOfLoneWrite(site, bare[0]!, descend(bare[0]!.top).at(-1)!));
   return plan.change && !plan.doubt ? [plan.change] : [];
 }

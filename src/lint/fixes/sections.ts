@@ -3,7 +3,7 @@ import { dependsOn } from "../../checks/dependence.js";
 import type { FileUse } from "../../checks/file-uses.js";
 import { excludes, type Meeting } from "../../checks/meetings.js";
 import { descend, type Step } from "../../checks/trail.js";
-import type { Fn } from "../../graph/model.js";
+import { type Fn, methodName, regionsAround } from "../../graph/model.js";
 import { within } from "../../summary/summary.js";
 import { overlaps } from "./draft.js";
 import type { FixSite } from "./fix-site.js";
@@ -32,6 +32,22 @@ export function sectionOfMeeting({ fn, first, write }: Meeting): Section {
 
 export function sectionOfWrite(write: Step): Section {
   return { fn: write.call.fn, steps: [write], write };
+}
+
+/** A write that is no update. A default that it stores because a read found nothing is locked together with that read. */
+export function sectionOfLoneWrite({ races }: FixSite, use: FileUse, write: Step): Section {
+  for (const step of descend(use.top).filter(({ anchor }) => anchor === write.anchor)) {
+    const { fn, site } = step.call;
+    const conditions = regionsAround(fn.module.summary, site.to).filter(({ kind }) => /^(branch|catch)$/.test(kind));
+    const decides = ({ access, call }: Step): boolean =>
+      access.effect === "read" &&
+      call.site.to < site.to &&
+      !excludes(call, step.call) &&
+      (methodName(step.call) === "catch" || conditions.some(({ from }) => from > call.site.to));
+    const read = races.uses.beside(step).findLast(decides);
+    if (read) return { fn, steps: [read, step], write: step };
+  }
+  return sectionOfWrite(write);
 }
 
 /** The uses that go through a section's write. */

@@ -1,10 +1,14 @@
 import { runsAtExit } from "../../checks/callers.js";
+import { usesAny } from "../../checks/dependence.js";
 import { isWrite } from "../../checks/file-accesses.js";
+import { stateChangedBy } from "../../checks/taint.js";
+import { callName } from "../../checks/wording.js";
 import { type Call, type Fn, methodName } from "../../graph/model.js";
 import type { Range } from "./draft.js";
 import type { FixSite } from "./fix-site.js";
 import { ancestors, contains, is, keyOf, type Node, stringValue, variableAt } from "./nodes.js";
 import { isAwait, isLoop, ownNodes } from "./span.js";
+import { unattendedAt } from "./unattended.js";
 
 /** `never` is for an `await` that loses data, `doubt` for one that might matter. Both are clauses. */
 export interface Split {
@@ -32,7 +36,9 @@ const TRANSACTION = /^\s*(begin|savepoint|start\s*transaction)/i;
 export function forbidsAwait(site: FixSite, fn: Fn, [from]: Range): string | undefined {
   if (runsAtExit(fn)) return "an exit listener runs it";
   const earlier = site.callsIn(fn, [0, from]);
-  const holds = site.held.holdsIn(fn).filter(({ lock }) => lock.call.site.use !== "awaited" && lock.kind !== "flag");
+  const holds = site.held
+    .holdsIn(fn)
+    .filter(({ lock, unproven }) => !unproven && lock.call.site.use !== "awaited" && lock.kind !== "flag");
   const tick = earlier.at(-1)?.site.to ?? -1;
   if (holds.some((hold) => hold.from <= tick && tick < hold.to)) return "a synchronous lock is held";
   const begins = earlier.some((call) => {
@@ -88,23 +94,10 @@ export function splitsState(site: FixSite, fn: Fn, [from, to]: Range): Split {
   const drained =
     loop && touches.find(({ node, changes, isBorrowed }) => changes && !isBorrowed && contains(loop, node));
   if (drained) return { doubt: between(drained) };
-  const listens = own.some((node) => {
-    if (
-      !is(node, "MemberExpression") ||
-      node.range[0] < to ||
-      node.range[0] > end ||
-      !/^(on|once)$/.test(keyOf(node) ?? "")
-    )
-      return false;
-    const [definition] = is(node.object, "Identifier") ? (variableAt(source, node, node.object.name)?.defs ?? []) : [];
-    return (
-      definition !== undefined &&
-      definition.node !== owner &&
-      definition.node.range[0] < from &&
-      contains(owner, definition.node)
-    );
-  });
-  if (listens) return { doubt: "an event could come before its listener is added" };
+  const checked = checkedThenChanged(site, fn, [start, from], [to, end]);
+  if (checked) return { doubt: `what ${callName(checked)} found could be out of date by the time it is acted on` };
+  const unattended = unattendedAt(site, fn, [from, to], [start, end]);
+  if (unattended) return { doubt: unattended };
   return start === 0 && isReliedOn(fn)
     ? { doubt: "a caller does not await it, and goes on as if it had finished" }
     : {};
@@ -137,6 +130,17 @@ function touchesOfHelpers(site: FixSite, fn: Fn, range: Range): Touch[] {
         .map((touch) => ({ ...touch, node, at: node.range[1] - 1 }));
     }),
   );
+}
+
+/** A call whose answer comes from state, in any module, that a later call changes. */
+function checkedThenChanged(site: FixSite, fn: Fn, before: Range, after: Range): Call | undefined {
+  const calledBy = ({ targets }: Call): Fn[] => targets.map(({ callee }) => callee);
+  const within = (call: Call): Fn[] => calledBy(call).flatMap((callee) => [callee, ...callee.calls.flatMap(calledBy)]);
+  const changing = site.callsIn(fn, after).filter((call) => call.site.kind !== "new");
+  const changed = new Set(changing.flatMap(within).flatMap(stateChangedBy));
+  const asks = (call: Call): boolean =>
+    call.site.use === "value" && call.site.kind !== "new" && within(call).some((callee) => usesAny(callee, changed));
+  return changed.size > 0 ? site.callsIn(fn, before).find(asks) : undefined;
 }
 
 function isSynchronousQuery(call: Call): boolean {
@@ -185,6 +189,9 @@ function isReliedOn(fn: Fn, seen = new Set<Fn>()): boolean {
   return fn.incoming.some(({ call, kind, iterates, timing }) => {
     const { site } = call;
     if (call.fn.module.file.isTest || timing !== "now") return false;
+    // What follows a constructor, or a module's top level, is the code of whoever uses the object or the module.
+    const setsUp = call.fn.id === 0 || call.fn.summary.members !== undefined;
+    if (site.use === "discarded" && setsUp && stateChangedBy(fn).length > 0) return true;
     if (site.use === "discarded")
       return (kind === "callback" && iterates) || call.fn.calls.some((later) => later.site.to > site.to);
     const isFirst = !call.fn.awaits.some(({ tick }) => tick < site.to);

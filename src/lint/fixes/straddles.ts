@@ -1,7 +1,7 @@
 import { accessOf, termOf } from "../../checks/file-accesses.js";
 import type { FileUse } from "../../checks/file-uses.js";
 import { excludes, type Meeting } from "../../checks/meetings.js";
-import { hasTrait } from "../../checks/term.js";
+import { hasTrait, type Term } from "../../checks/term.js";
 import { descend } from "../../checks/trail.js";
 import { callName } from "../../checks/wording.js";
 import { memo } from "../../graph/maps.js";
@@ -9,6 +9,7 @@ import type { Call, Fn } from "../../graph/model.js";
 import { isTakenAsync } from "./file-splits.js";
 import type { FixSite } from "./fix-site.js";
 import type { Node } from "./nodes.js";
+import { isIn } from "./onlookers.js";
 import { type Split, stretchAround } from "./state-splits.js";
 
 export interface Straddle extends Split {
@@ -21,7 +22,7 @@ interface Contact {
   readonly call: Call;
   /** Where the call's code ends, which is the order in which calls run. */
   readonly at: number;
-  readonly file: string;
+  readonly file: Term;
   readonly role: "looks" | "changes" | "moves";
   /** Nothing for an access that the race check does not follow, such as a test or a removal. */
   readonly use: FileUse | undefined;
@@ -39,7 +40,7 @@ export function straddleOf(site: FixSite, fn: Fn, node: Node): Straddle {
     .flatMap((last) => {
       const first = before.findLast(
         ({ file, role, call }) =>
-          file === last.file && (role !== "looks" || last.role !== "looks") && !excludes(call, last.call),
+          file.key === last.file.key && (role !== "looks" || last.role !== "looks") && !excludes(call, last.call),
       );
       return first ? [{ first, last }] : [];
     });
@@ -49,6 +50,18 @@ export function straddleOf(site: FixSite, fn: Fn, node: Node): Straddle {
   if (moved) return { never: between(moved) };
   const updates = pairs.filter(({ last: { use, call } }) => use?.meeting?.write.call === call);
   if (updates[0]) return { never: between(updates[0]), meetings: updates.map(({ last }) => last.use!.meeting!) };
+  // A name chosen from a listing, such as the next number, is free only until another call lists the folder.
+  for (const first of all.filter(({ at, use }) => at > start && at <= here && use?.access.effect === "list")) {
+    const adds = ({ at, file, role }: Contact): boolean =>
+      at >= here &&
+      at > first.at &&
+      at <= end &&
+      role === "changes" &&
+      !hasTrait(file, "item") &&
+      isIn(first.file, file);
+    const last = all.find(adds);
+    if (last) return { doubt: between({ first, last }) };
+  }
   return pairs[0] ? { doubt: between(pairs[0]) } : sharedWithSubprocess(site, fn, node, [start, end]);
 }
 
@@ -91,5 +104,5 @@ function contactsOf(site: FixSite, call: Call, use: FileUse | undefined): Contac
     { term: step?.file ?? termOf(site.terms, access), role } as const,
     ...(source ? [{ term: site.terms.of(site.module, source), role: "moves" } as const] : []),
   ];
-  return files.flatMap(({ term, role }) => (hasTrait(term, "unique") ? [] : { call, at, file: term.key, role, use }));
+  return files.flatMap(({ term, role }) => (hasTrait(term, "unique") ? [] : { call, at, file: term, role, use }));
 }

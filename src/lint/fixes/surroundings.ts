@@ -3,16 +3,11 @@ import { apiKey, type ApiName, byApi } from "../../catalog/api-name.js";
 import { blockingCalls } from "../../catalog/blocking-calls.js";
 import { fileOperations } from "../../catalog/file-operations.js";
 import { pathFunctions } from "../../catalog/path-functions.js";
-import type { FileUse } from "../../checks/file-uses.js";
 import { rowOf } from "../../checks/held-locks.js";
-import { isCallersChoice, render } from "../../checks/term.js";
-import { descend } from "../../checks/trail.js";
 import { callName } from "../../checks/wording.js";
-import { memo } from "../../graph/maps.js";
 import { type Call, type Fn, methodName, receiverOf } from "../../graph/model.js";
 import { definitionOf } from "../../graph/syntax.js";
-import { stringOf, within } from "../../summary/summary.js";
-import type { FixSite } from "./fix-site.js";
+import { stringOf } from "../../summary/summary.js";
 
 const BLOCKING = byApi(blockingCalls.filter(({ when }) => !when));
 const ON_DISK = byApi([...fileOperations, ...pathFunctions]);
@@ -22,8 +17,6 @@ const SLOW_CALL =
 const BODY_METHOD = /^(json|text|formData|arrayBuffer|blob|bytes|parseBody)$/;
 const LOCAL_MODULE =
   /^(fs-extra|graceful-fs|mz\/fs|jsonfile|mkdirp|make-dir|write-file-atomic|bcrypt|bcryptjs|argon2)$|\/(locks|scheduler)$/;
-/** A listing that looks at names like this passes over a lock file. */
-const NAME_TEST = /^(endsWith|extname|test|match|exec|isDirectory|minimatch|isMatch)$/;
 
 /** The functions that some calls set going. */
 export function reachedBy(calls: readonly Call[]): Set<Fn> {
@@ -105,38 +98,4 @@ export function stillBlocks(call: Call, functions: ReadonlySet<Fn> = new Set()):
       if (blocks && !to.summary.async && !functions.has(to)) to.calls.forEach((inner) => calls.add(inner));
   }
   return [...calls].some(({ apis }) => apis.some(({ callee }) => BLOCKING.has(apiKey(callee))));
-}
-
-const folderUses = new WeakMap<object, FileUse[]>();
-
-/** The call that lists the file's folder unfiltered or removes it, and would meet a lock file or temporary file there. */
-export function folderUseOf({ races, module }: FixSite, { file }: FileUse): FileUse | undefined {
-  const pathOf = (term: FileUse["file"]): string => render(term, (part) => `\0${part.key.replaceAll("/", "")}`);
-  const path = pathOf(file);
-  const folder = path.includes("/") ? path.slice(0, path.lastIndexOf("/")) : file.kind === "text" ? "." : undefined;
-  const candidates = memo(folderUses, races, () =>
-    races.uses.all.filter((use) => {
-      const { effect, operation } = use.access;
-      return effect === "list" ? !isFiltered(use) : effect === "remove" && !operation.name.includes("unlink");
-    }),
-  );
-  return candidates.find((other) => {
-    if (isCallersChoice(other.file) && other.file.kind !== "text" && other.top.call.fn.module !== module) return false;
-    const theirs = pathOf(other.file).replace(/\/$/, "") || ".";
-    return theirs === folder || (other.access.effect === "remove" && path.startsWith(`${theirs}/`));
-  });
-}
-
-function isFiltered(use: FileUse): boolean {
-  return descend(use.top)
-    .slice(-2)
-    .some(({ call: { fn, site } }) =>
-      fn.module.calls.some(
-        (other) =>
-          other.site.to > site.to &&
-          within(other.site.to, fn.summary) &&
-          (fn.id > 0 || other.site.to < site.to + 40) &&
-          (NAME_TEST.test(methodName(other) ?? "") || other.apis.some(({ callee }) => callee.name === "extname")),
-      ),
-    );
 }
