@@ -28,7 +28,7 @@ async function keptByServerMemory(root: string) {
   return readFileSync(file, "utf8").split("\n").filter(Boolean).length;
 }
 
-for (const entry of PACKAGES.filter(({ spec, heldOut }) => spec.includes(wanted) && !heldOut)) {
+for (const entry of PACKAGES.filter(({ spec }) => spec.includes(wanted))) {
   const root = installedProject(fetchPackage(entry));
   const pattern = `${entry.folder}/**/*.{js,cjs,mjs,ts}`;
   const { findings, repaired, suggestions, problems, left } = await checkEdits(root, {}, pattern);
