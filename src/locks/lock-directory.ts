@@ -9,6 +9,7 @@ import { currentOwner, isDead } from "./owner.js";
 const LINE = "line";
 const SEED = "seed";
 const MAX_COLLISIONS = 20;
+const LOOKS_PER_COLLISION = 4;
 
 /**
  * The "lockfile" protocol: create an entry, list the directory, and withdraw if a live entry conflicts.
@@ -34,7 +35,7 @@ export class LockDirectory implements DiskLock {
     try {
       // Rivals that collide all withdraw. The last to do so finds the directory clear and goes again.
       for (let round = 0; round < MAX_COLLISIONS; round++) {
-        if ((again || round > 0) && this.#isBlocked(this.#list(), request.shared)) return undefined;
+        if ((again || round > 0) && !this.#staysClear(request.shared, round)) return undefined;
         const claim = this.#enter(request);
         if (claim) return claim;
       }
@@ -51,6 +52,13 @@ export class LockDirectory implements DiskLock {
   holder(): string | undefined {
     const entries = this.#list().filter((name) => name.startsWith(ENTRY_PREFIX));
     return entries.map((name) => this.#describe(name)).join(", ") || undefined;
+  }
+
+  /** Rivals on two cores retry in step and collide every time, unless each watches for a different while first. */
+  #staysClear(shared: boolean, collisions: number): boolean {
+    const looks = 1 + Math.floor(Math.random() * LOOKS_PER_COLLISION * collisions);
+    for (let look = 0; look < looks; look++) if (this.#isBlocked(this.#list(), shared)) return false;
+    return true;
   }
 
   #enter(request: LockRequest): Claim | undefined {

@@ -38,7 +38,9 @@ const commands = {
     await lock?.release();
     return lock !== null;
   },
-  async tryLock(file) {
+  /** Spins until `at`, so that rivals start within microseconds of each other. */
+  async tryLock(file, at = 0) {
+    while (now() < at);
     held = await locks.tryLockFile(file, using());
     return held !== null;
   },

@@ -64,10 +64,11 @@ export function diskConformance(backend: "flock" | "lockfile"): void {
     await visit;
   });
 
-  test("of simultaneous tries at a free lock, exactly one succeeds", async () => {
-    const [file, actors] = [scratchFile(), await startProcesses(4, { backend })];
-    for (let round = 0; round < (STRESS ? 3000 : 50); round++) {
-      const won = await Promise.all(actors.map((actor) => actor.call<boolean>("tryLock", file)));
+  test.for([2, 4])("of %i simultaneous tries at a free lock, exactly one succeeds", async (rivals) => {
+    const [file, actors] = [scratchFile(), await startProcesses(rivals, { backend })];
+    for (let round = 0; round < (STRESS ? 10_000 : 500); round++) {
+      const at = Number(process.hrtime.bigint()) / 1e6 + 0.5;
+      const won = await Promise.all(actors.map((actor) => actor.call<boolean>("tryLock", file, at)));
       expect(won.filter(Boolean)).toHaveLength(1);
       await actors[won.indexOf(true)]!.call("release");
     }
