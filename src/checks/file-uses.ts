@@ -140,7 +140,7 @@ export class FileUses {
     const { edge, taken } = step;
     const parallel = below?.parallel ?? (step.suspends ? overlapIn(step, this.beside(step)) : undefined);
     if (!below?.brackets[0]!.meeting || !edge) {
-      const meeting = isWrite(step.access) ? this.meetingAt(step, meetingOf) : this.meetingOfRead(step);
+      const meeting = isWrite(step.access) ? this.meetingAt(step, "inner") : this.meetingOfRead(step);
       return { brackets: [bracketOf(meeting, taken)], parallel };
     }
     const brackets = below.brackets.map(({ meeting, spanning }) => ({
@@ -151,23 +151,20 @@ export class FileUses {
       ),
     }));
     const mayHaveOuter = brackets.length === 1 && brackets[0]!.meeting!.kind === "lost-update" && isWrite(step.access);
-    const outer = mayHaveOuter ? this.meetingAt(step, outerMeetingOf) : undefined;
+    const outer = mayHaveOuter ? this.meetingAt(step, "outer") : undefined;
     return { brackets: outer ? [...brackets, bracketOf(outer, taken)] : brackets, parallel };
   }
 
-  private meetingAt(step: Step, search: typeof meetingOf): Meeting | undefined {
+  private meetingAt(step: Step, level: "inner" | "outer"): Meeting | undefined {
     const { anchor, access, file, call } = step;
     if (access.effect === "update") return undefined;
     const known = memo(this.meetings, anchor, () => new Map<string, Meeting | undefined>());
-    return memo(
-      known,
-      `${search.name}${call.fn.index}:${access.call.fn.index}.${access.call.site.to}:${file.key}`,
-      () => {
-        const meeting = search(step, (any) => [...this.beside(any), ...this.besideOrigin(any)]);
-        if (meeting) append(this.meetingsByRead, meeting.first.call, meeting);
-        return meeting;
-      },
-    );
+    return memo(known, `${level}:${call.fn.index}:${access.call.fn.index}.${access.call.site.to}:${file.key}`, () => {
+      const search = level === "inner" ? meetingOf : outerMeetingOf;
+      const meeting = search(step, (any) => [...this.beside(any), ...this.besideOrigin(any)]);
+      if (meeting) append(this.meetingsByRead, meeting.first.call, meeting);
+      return meeting;
+    });
   }
 
   /** In `save(await find(id))`, a file named after `record.id` is the one that the record was read from. */
@@ -208,9 +205,10 @@ export class FileUses {
         )
         .map((lock) => ({ ...lock, key: frames.settle(lock.key) }));
     const file = frames.settle(top.file);
+    const locks = settle(top.locks);
     const overlap = restarts ?? mark.parallel;
     for (const { meeting, spanning } of mark.brackets) {
-      const use = { access, top, file, locks: settle(top.locks), overlap, meeting, spanning: settle(spanning) };
+      const use = { access, top, file, locks, overlap, meeting, spanning: settle(spanning) };
       this.all.push(use);
       if (!isCallersChoice(file) && !hasTrait(file, "unique")) append(this.byFile, file.key, use);
     }

@@ -1,7 +1,7 @@
 import type { Fn } from "../graph/model.js";
 import { runsAmongOthers, runsAtExit } from "./callers.js";
 import type { RaceFinding } from "./races.js";
-import { callName, fileName, lockName, type Wording } from "./wording.js";
+import { fileName, lockName, type Wording } from "./wording.js";
 
 /** The message for each kind of race, with `{{name}}` for the values that `describeRace` gives. */
 export const RACE_MESSAGES = {
@@ -32,7 +32,7 @@ export function describeRace(finding: RaceFinding, wording: Wording): Record<str
       const overlap = local
         ? `${lockName(local)} does not keep other processes out`
         : wording.overlap(suspends ? use.overlap : undefined);
-      return { file, first: `${callName(first.anchor)} ${wording.where(first.anchor)}`, overlap, remedy };
+      return { file, first: wording.cite(first.anchor), overlap, remedy };
     }
     case "mismatched-lock": {
       const { lock } = finding;
@@ -45,7 +45,7 @@ export function describeRace(finding: RaceFinding, wording: Wording): Record<str
       const { reader } = finding;
       const { operation } = use.access;
       const overlap = reader
-        ? `${callName(reader.access.call)} ${wording.where(reader.access.call)} can read it half written`
+        ? `${wording.cite(reader.access.call)} can read it half written`
         : wording.overlap(use.overlap);
       const remedy = /writeFile(Sync)?$/.test(operation.name)
         ? `Use \`${operation.sync ? "writeFileAtomicSync" : "writeFileAtomic"}\`.`

@@ -33,6 +33,11 @@ export class Wording {
       : `at ${this.place(spot)}`;
   }
 
+  /** "`save()` on line 14" */
+  cite(call: Call): string {
+    return `${callName(call)} ${this.where(call)}`;
+  }
+
   /** `loadConfig → readJson → fs.readFileSync (src/config.ts:12)` */
   chain({ chain, source }: BlockingFinding): string {
     const names = chain.flatMap((edge) => [...functionsThrough(edge), edge.to]).map(functionName);
@@ -60,7 +65,7 @@ export class Wording {
       case "exported":
         return `the callers of \`${functionName(overlap.fn)}\` can run it twice at once`;
       case "parallel":
-        return `${callName(overlap.call)} ${this.where(overlap.call)} runs it in parallel`;
+        return `${this.cite(overlap.call)} runs it in parallel`;
       case undefined:
         return "two processes can run this at once";
     }

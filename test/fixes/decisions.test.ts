@@ -92,9 +92,7 @@ describe("no-unlocked-write", () => {
     [
       "an update with that of a file of the same kind inside it",
       "suggestion",
-      `import { bump } from "./bump.mjs"; ${exported(update("await bump(arg.to)", "`data/${arg.from}.txt`"))}`
-        .replace("run(arg) {", "run(from, to) {")
-        .replace(/arg\./g, ""),
+      `import { bump } from "./bump.mjs"; export async function run(from, to) { ${update("await bump(to)", "`data/${from}.txt`")} }`,
       {
         "bump.mjs": `import fsp from "node:fs/promises"; export async function bump(id) { ${update("", "`data/${id}.txt`")} }`,
       },

@@ -1,5 +1,4 @@
 import { type Access, accessOf, termOf } from "../../checks/file-accesses.js";
-import { callName } from "../../checks/wording.js";
 import { definitionOf, propertyOf } from "../../graph/syntax.js";
 import { stringOf } from "../../summary/summary.js";
 import type { Change, Draft, Offer } from "./draft.js";
@@ -51,8 +50,7 @@ export function atomicWrite(site: FixSite, access: Access, sync: boolean): Offer
     draft.replace([comma.range[0], comma.range[1] + gap], `).then(() => null, ${error} => error).then(`);
   };
   const [holder] = site.usesThrough(call).flatMap((use) => holderOf(site, use)?.access.call ?? []);
-  if (holder)
-    return { change, doubt: `${callName(holder)} ${site.file.wording.where(holder)} would stay with the old file` };
+  if (holder) return { change, doubt: `${site.file.wording.cite(holder)} would stay with the old file` };
   return { change, doubt: isKnown ? undefined : "its options could hold a flag, which an atomic write refuses" };
 }
 

@@ -1,6 +1,5 @@
 import type { BlockingFinding } from "../../checks/blocking.js";
 import { accessOf, isWrite } from "../../checks/file-accesses.js";
-import { callName } from "../../checks/wording.js";
 import { memo } from "../../graph/maps.js";
 import type { Call } from "../../graph/model.js";
 import type { AnyContext } from "../linted-file.js";
@@ -86,7 +85,7 @@ class Repairer {
     const { companions = [] } = split;
     if (doubt || companions.length === 0) return offered(twin, doubt);
     const stays = companions.find((other) => !this.isSure(other));
-    if (stays) return offered(twin, `${callName(stays)} ${site.file.wording.where(stays)} could overtake it`);
+    if (stays) return offered(twin, `${site.file.wording.cite(stays)} could overtake it`);
     const calls = [call, ...companions].sort((a, b) => a.site.to - b.site.to);
     const key = calls.map((each) => each.site.to).join();
     return { fix: memo(this.joined, key, () => together(calls.map((each) => this.twinOf(each)!.change))) };

@@ -28,8 +28,7 @@ export function splitsFile(site: FixSite, call: Call): FileSplit {
   const protocol = protocolOf(site, access);
   if (protocol) return protocol;
   const serving = writers.filter(({ overlap, access: other }) => overlap && other.call !== call);
-  const where = ({ access: other }: FileUse): string =>
-    `${callName(other.call)} ${site.file.wording.where(other.call)}`;
+  const where = ({ access: other }: FileUse): string => site.file.wording.cite(other.call);
   if (access.effect === "read") {
     // What another file does now may be the result of its own fix, and a second run must decide as the first did.
     const tearing = serving.find(({ access: { operation, effect, call: other } }) =>

@@ -5,7 +5,6 @@ import type { Meeting } from "../../checks/meetings.js";
 import { isAllowed } from "../../checks/reach.js";
 import { hasTrait, isCallersChoice } from "../../checks/term.js";
 import { descend, type Step } from "../../checks/trail.js";
-import { callName } from "../../checks/wording.js";
 import { memo } from "../../graph/maps.js";
 import type { Call, Fn } from "../../graph/model.js";
 import { atomicWrite } from "./atomic-write.js";
@@ -139,7 +138,7 @@ export class LockPlanner {
     const doubt =
       this.mixture(blocks, [...writers]) ??
       (doubtful && `${this.describe(doubtful)} has to wait for it too`) ??
-      (farReload && `${callName(farReload)} ${site.file.wording.where(farReload)} has to wait for it too`) ??
+      (farReload && `${site.file.wording.cite(farReload)} has to wait for it too`) ??
       inversionOf(site, [...blocks.keys()], (use) => this.describe(use));
     const advice = left && `${this.describe(left)} writes the file too, and needs the same lock.`;
     const group = { blocks, writers: [...writers], doubt, advice };
@@ -255,7 +254,7 @@ export class LockPlanner {
 
   private describe(use: FileUse): string {
     const { anchor } = use.meeting?.write ?? this.ownStep(use)!;
-    return `${callName(anchor)} ${this.site.file.wording.where(anchor)}`;
+    return this.site.file.wording.cite(anchor);
   }
 }
 

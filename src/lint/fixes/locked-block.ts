@@ -80,17 +80,16 @@ export function lockBlock(site: FixSite, block: Block, becomesAsync: ReadonlySet
   const wrapped = wrap(site, { span, form, path, mayHold, gainsAwait: twins.length > 0 });
   if (!wrapped) return {};
   const folder = uses.map((use) => folderUseOf(site, use)).find(Boolean)?.access.call;
-  const makesFolder = callsUnder(fn.calls).some((call) => accessOf(call)?.operation.effect === "make-folder");
-  const above = makesFolder ? undefined : uses.map((use) => listingAbove(site, use)).find(Boolean)?.access.call;
+  const listing = uses.map((use) => listingAbove(site, use)).find(Boolean)?.access.call;
+  const above = listing && !makesFolder(fn) ? listing : undefined;
   const isEndless = ownNodes(site.source, span.nodes).some((node) => is(node, "ForOfStatement") && node.await);
   const split = addsFirstAwait ? splitsState(site, fn, span.range) : {};
   const doubt =
     paths.find((name) => name.doubt)?.doubt ??
     slownessOf(callsUnder(calls)) ??
     (isEndless ? "it would be held for as long as the loop waits for more" : undefined) ??
-    (folder && `${callName(folder)} ${site.file.wording.where(folder)} would meet the lock file`) ??
-    (above &&
-      `it would make the file's folder, and ${callName(above)} ${site.file.wording.where(above)} would list that`) ??
+    (folder && `${site.file.wording.cite(folder)} would meet the lock file`) ??
+    (above && `it would make the file's folder, and ${site.file.wording.cite(above)} would list that`) ??
     nestedUpdate(site, block, calls) ??
     (form === "sync" && runsAmongOthers(fn) ? "waiting for it blocks the event loop" : undefined) ??
     caughtAnew(site, span, calls) ??
@@ -98,6 +97,10 @@ export function lockBlock(site: FixSite, block: Block, becomesAsync: ReadonlySet
     split.doubt ??
     wrapped.doubt;
   return { change: together([wrapped, ...twins].map(({ change }) => change)), form, doubt };
+}
+
+function makesFolder(fn: Fn): boolean {
+  return callsUnder(fn.calls).some((call) => accessOf(call)?.operation.effect === "make-folder");
 }
 
 /** Whether a call runs listeners, or returns what may be a package's promise. A reply through a parameter does neither. */

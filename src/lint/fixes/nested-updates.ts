@@ -2,7 +2,7 @@ import { isWrite } from "../../checks/file-accesses.js";
 import type { FileUse } from "../../checks/file-uses.js";
 import type { Meeting } from "../../checks/meetings.js";
 import { descend } from "../../checks/trail.js";
-import { callName } from "../../checks/wording.js";
+import { memo } from "../../graph/maps.js";
 import { type Call, type Fn, methodName } from "../../graph/model.js";
 import { textOf } from "../../graph/syntax.js";
 import { calledParameter } from "../../graph/wrappers.js";
@@ -12,11 +12,12 @@ import { callsUnder, reachedBy } from "./surroundings.js";
 
 /** How an update that the `calls` of a block set going could defeat the block's lock or deadlock with it, as a clause. */
 export function nestedUpdate(site: FixSite, block: Block, calls: readonly Call[]): string | undefined {
-  const describe = (call: Call): string => `${callName(call)} ${site.file.wording.where(call)}`;
+  const { wording } = site.file;
   const sibling = calls.find((call) => updatesSibling(site, block, call)) ?? recursionOf(block, calls);
-  if (sibling) return `${describe(sibling)} locks another such file inside it, and the two could come in either order`;
+  if (sibling)
+    return `${wording.cite(sibling)} locks another such file inside it, and the two could come in either order`;
   const emit = callsUnder(calls).find((call) => startsWriter(site, block, call));
-  return emit && `a listener for ${describe(emit)} would write the file in the middle of this update`;
+  return emit && `a listener for ${wording.cite(emit)} would write the file in the middle of this update`;
 }
 
 /** Two updates that each run the other's file's update inside their own would lock in opposite orders. */
@@ -26,8 +27,8 @@ export function inversionOf(
   describe: (use: FileUse) => string,
 ): string | undefined {
   const updates = site.races.uses.all.filter((use) => isWrite(use.access) && use.meeting?.kind === "lost-update");
-  const inside = ({ fn, first, write }: Meeting): Set<Fn> =>
-    reachedBy(fn.calls.filter(({ site: { to } }) => to >= first.call.site.to && to <= write.call.site.to));
+  const reaches = new Map<Meeting, Set<Fn>>();
+  const inside = (meeting: Meeting): Set<Fn> => memo(reaches, meeting, () => reachedWithin(meeting));
   const readsInside = (outer: FileUse, { meeting }: FileUse): boolean =>
     inside(outer.meeting!).has(meeting!.first.access.call.fn);
   for (const { sections } of blocks) {
@@ -53,6 +54,10 @@ export function inversionOf(
     }
   }
   return undefined;
+}
+
+function reachedWithin({ fn, first, write }: Meeting): Set<Fn> {
+  return reachedBy(fn.calls.filter(({ site: { to } }) => to >= first.call.site.to && to <= write.call.site.to));
 }
 
 /** As when the update of `accounts/${from}.json` has that of `accounts/${to}.json` in it. */

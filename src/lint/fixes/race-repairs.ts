@@ -1,6 +1,5 @@
 import type { RaceFinding } from "../../checks/races.js";
 import { descend } from "../../checks/trail.js";
-import { callName } from "../../checks/wording.js";
 import type { AnyContext } from "../linted-file.js";
 import { atomicReplace, atomicWrite, moveAfter } from "./atomic-write.js";
 import { type Change, type Offer, together } from "./draft.js";
@@ -80,9 +79,7 @@ function repairOverlap(site: FixSite, planner: LockPlanner, { use, call }: RaceF
     ? atomicReplace(site, access, move, access.operation.sync)
     : atomicWrite(site, access, access.operation.sync);
   if (!atomic) return {};
-  const doubt =
-    atomic.doubt ??
-    (folder && `${callName(folder.call)} ${site.file.wording.where(folder.call)} could meet its temporary file`);
+  const doubt = atomic.doubt ?? (folder && `${site.file.wording.cite(folder.call)} could meet its temporary file`);
   const name = access.operation.sync ? "writeFileAtomicSync" : "writeFileAtomic";
   if (doubt) return { suggestions: [{ messageId: "atomic", data: { name, doubt }, change: atomic.change }] };
   return { fix: move ? atomic.change : together([atomic.change, ...lockOfUpdates(site, planner, call)]) };
