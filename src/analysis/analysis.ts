@@ -10,7 +10,7 @@ import { AccessIndex } from "./effects/access-index.js";
 import { FileUses } from "./effects/file-uses.js";
 import { Locksets, type ListedLock } from "./locksets/locksets.js";
 import { type RaceOptions, Races } from "./checks/races/races.js";
-import { ExecutionContexts } from "./callgraph/execution-contexts.js";
+import { ExecutionContexts } from "./callgraph/contexts/execution-contexts.js";
 import { SymbolicEvaluator } from "./paths/symbolic-evaluator.js";
 
 const analyses = new WeakMap<Snapshot, Map<string, Analysis>>();

@@ -5,10 +5,10 @@ import { type Expr, memberOf } from "../ir/module-ir.js";
 import { append, compareText, memo } from "../maps.js";
 import { PointsTo } from "../points-to/points-to.js";
 import type { ProjectFile, Snapshot } from "../project/snapshot.js";
-import { Linker } from "./linker.js";
+import { Linker } from "./linking/linker.js";
 import { type Call, compareCalls, compareModules, type Fn, type Module, ownExports } from "./model.js";
-import { isAccessorCall, listAccessorCalls, newModule } from "./modules.js";
-import type { CallNode } from "./nodes.js";
+import { isAccessorCall, listAccessorCalls, newModule } from "./linking/modules.js";
+import type { CallNode } from "./linking/nodes.js";
 
 /** Who calls whom in a project, and which functions are continuations and handlers. */
 export class Graph {

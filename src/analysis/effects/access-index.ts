@@ -1,5 +1,5 @@
 import type { Graph } from "../callgraph/graph.js";
-import type { ExecutionContexts } from "../callgraph/execution-contexts.js";
+import type { ExecutionContexts } from "../callgraph/contexts/execution-contexts.js";
 import { isEntryPoint } from "../callgraph/entry-points.js";
 import { callersOf } from "../callgraph/callers.js";
 import { type Call, encloses, type Fn } from "../callgraph/model.js";

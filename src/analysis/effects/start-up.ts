@@ -3,7 +3,7 @@ import { ROUTE_METHODS } from "../../catalog/callback-takers.js";
 import { derived } from "../callgraph/derived.js";
 import { type Call, type Edge, type Fn, methodName } from "../callgraph/model.js";
 import { excludes, isHandedOver } from "./read-write-pairs.js";
-import { outgoing } from "../callgraph/execution-contexts.js";
+import { outgoing } from "../callgraph/contexts/execution-contexts.js";
 import { descend, type Step } from "./propagation.js";
 
 /** What a search from a function found: a server being opened, or else how many functions it sets going. */

@@ -1,6 +1,6 @@
 import { isDispatch } from "../callgraph/dispatch.js";
 import { type Call, callsWithin, type Edge, type Fn } from "../callgraph/model.js";
-import { calledParameter } from "../callgraph/wrappers.js";
+import { calledParameter } from "../callgraph/linking/wrappers.js";
 import type { Access } from "./file-accesses.js";
 import type { Locksets } from "../locksets/locksets.js";
 import { joined, type Lock } from "../locksets/lock.js";

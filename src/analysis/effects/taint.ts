@@ -3,7 +3,7 @@ import { append, memo } from "../maps.js";
 import { derived } from "../callgraph/derived.js";
 import { type Call, callsWithin, type Fn, methodName, receiverOf } from "../callgraph/model.js";
 import { definitionOf } from "../ir/queries.js";
-import { calledParameter } from "../callgraph/wrappers.js";
+import { calledParameter } from "../callgraph/linking/wrappers.js";
 import { type Expr, type Extent, within } from "../ir/module-ir.js";
 import { accessOf } from "./file-accesses.js";
 import { type Move, movesWithin, outlives, slotAt } from "./moves.js";

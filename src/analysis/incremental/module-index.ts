@@ -1,5 +1,5 @@
 import { compareModules, type Module } from "../callgraph/model.js";
-import { STAGES } from "../callgraph/nodes.js";
+import { STAGES } from "../callgraph/linking/nodes.js";
 import { memo, NONE } from "../maps.js";
 import type { PointsTo } from "../points-to/points-to.js";
 import { Stage } from "./stage.js";

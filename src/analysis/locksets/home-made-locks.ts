@@ -1,6 +1,6 @@
 import { PROMISE_METHODS } from "../../catalog/callback-takers.js";
 import { ACQUIRE_LIKE_NAME } from "../../catalog/lock-libraries.js";
-import { lastingSlot, testedSlot, writesTo } from "../callgraph/guards.js";
+import { lastingSlot, testedSlot, writesTo } from "../callgraph/contexts/guards.js";
 import {
   type Call,
   encloses,

@@ -7,7 +7,7 @@ import {
   RELEASE_LIKE_NAME,
 } from "../../catalog/lock-libraries.js";
 import type { Graph } from "../callgraph/graph.js";
-import { flagAround } from "../callgraph/guards.js";
+import { flagAround } from "../callgraph/contexts/guards.js";
 import { memo } from "../maps.js";
 import { RecursiveMemo } from "../recursive-memo.js";
 import {
@@ -21,7 +21,7 @@ import {
   regionsAround,
 } from "../callgraph/model.js";
 import { definitionOf, isTrue, propertyOf, spell } from "../ir/queries.js";
-import { calledParameter } from "../callgraph/wrappers.js";
+import { calledParameter } from "../callgraph/linking/wrappers.js";
 import { type Expr, within } from "../ir/module-ir.js";
 import { accessOf, symbolicOf } from "../effects/file-accesses.js";
 import { endsInDeadEnd } from "./dead-ends.js";

@@ -1,8 +1,8 @@
 import { apiKey, type ApiName, byApi, words } from "../../catalog/api-name.js";
 import { deferringWrappers, passThroughs } from "../../catalog/callback-takers.js";
 import { type Call, functionAt, methodName, type Module, receiverOf } from "../callgraph/model.js";
-import { CallNode, type FnNode } from "../callgraph/nodes.js";
-import { forwardedParameters } from "../callgraph/wrappers.js";
+import { CallNode, type FnNode } from "../callgraph/linking/nodes.js";
+import { forwardedParameters } from "../callgraph/linking/wrappers.js";
 import { type CallSite, type Expr, memberOf, REJECTED, stringOf } from "../ir/module-ir.js";
 import { definitionOf, mayHoldFunction } from "../ir/queries.js";
 import { NONE } from "../maps.js";

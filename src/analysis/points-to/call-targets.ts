@@ -1,6 +1,6 @@
 import { apiKey, type ApiName } from "../../catalog/api-name.js";
 import type { Fn, Target } from "../callgraph/model.js";
-import type { CallNode, Resolution } from "../callgraph/nodes.js";
+import type { CallNode, Resolution } from "../callgraph/linking/nodes.js";
 import type { Expr } from "../ir/module-ir.js";
 import { append, NONE } from "../maps.js";
 import type { Propagator } from "./propagator.js";

@@ -1,5 +1,5 @@
 import type { Fn, Module } from "../callgraph/model.js";
-import type { CallNode } from "../callgraph/nodes.js";
+import type { CallNode } from "../callgraph/linking/nodes.js";
 import { observe } from "../incremental/stage.js";
 import { type Expr, stringOf } from "../ir/module-ir.js";
 import { definitionOf } from "../ir/queries.js";

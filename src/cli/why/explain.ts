@@ -3,7 +3,7 @@ import { COST_RANK } from "../../catalog/blocking-calls.js";
 import { type BlockingSource, findBlockingSources } from "../../analysis/effects/blocking-sources.js";
 import type { BlockingFinding } from "../../analysis/checks/blocking/blocking.js";
 import type { FileUse } from "../../analysis/effects/file-uses.js";
-import { isAllowed } from "../../analysis/callgraph/execution-contexts.js";
+import { isAllowed } from "../../analysis/callgraph/contexts/execution-contexts.js";
 import { callName } from "../../analysis/checks/wording.js";
 import { append } from "../../analysis/maps.js";
 import { type Call, type Fn, isAsyncCode, type Spot, spotOf } from "../../analysis/callgraph/model.js";

@@ -1,9 +1,9 @@
 import { type Cost, COST_RANK } from "../../../catalog/blocking-calls.js";
-import { type ExecutionContexts, isAllowed } from "../../callgraph/execution-contexts.js";
+import { type ExecutionContexts, isAllowed } from "../../callgraph/contexts/execution-contexts.js";
 import type { Graph } from "../../callgraph/graph.js";
 import { type Call, type Edge, type Fn, isAsyncCode, type Module, type Spot, spotOf } from "../../callgraph/model.js";
 import type { OneShot } from "../../callgraph/one-shot/one-shot.js";
-import { Preconditions } from "../../callgraph/preconditions.js";
+import { Preconditions } from "../../callgraph/contexts/preconditions.js";
 import { Dependencies } from "../../dependencies/dependencies.js";
 import { type BlockingSource, BlockingSources, type SourceOptions } from "../../effects/blocking-sources.js";
 import { memo } from "../../maps.js";

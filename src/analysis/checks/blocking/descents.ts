@@ -1,6 +1,6 @@
 import { COST_RANK } from "../../../catalog/blocking-calls.js";
 import { type Edge, type Fn, isAsyncCode } from "../../callgraph/model.js";
-import { implies, type Precondition, type Preconditions } from "../../callgraph/preconditions.js";
+import { implies, type Precondition, type Preconditions } from "../../callgraph/contexts/preconditions.js";
 import type { BlockingSource } from "../../effects/blocking-sources.js";
 import { append, memo, NONE } from "../../maps.js";
 

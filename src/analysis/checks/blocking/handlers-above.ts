@@ -1,5 +1,5 @@
 import { callersOf } from "../../callgraph/callers.js";
-import type { ExecutionContexts } from "../../callgraph/execution-contexts.js";
+import type { ExecutionContexts } from "../../callgraph/contexts/execution-contexts.js";
 import type { Call, Fn } from "../../callgraph/model.js";
 
 /**

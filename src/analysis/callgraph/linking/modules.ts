@@ -1,6 +1,6 @@
-import { extended } from "../maps.js";
-import type { ProjectFile } from "../project/snapshot.js";
-import { compareCalls, functionAt, type Module } from "./model.js";
+import { extended } from "../../maps.js";
+import type { ProjectFile } from "../../project/snapshot.js";
+import { compareCalls, functionAt, type Module } from "../model.js";
 import { CallNode, FnNode } from "./nodes.js";
 
 /** A file's functions and calls, not yet linked. Its functions are numbered from `firstFunction`. */

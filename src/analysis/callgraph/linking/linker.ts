@@ -1,11 +1,11 @@
-import { Stage } from "../incremental/stage.js";
-import { NONE } from "../maps.js";
-import type { PointsTo } from "../points-to/points-to.js";
+import { Stage } from "../../incremental/stage.js";
+import { NONE } from "../../maps.js";
+import type { PointsTo } from "../../points-to/points-to.js";
 import { Callbacks } from "./callbacks.js";
-import { isErrorFirst } from "./handlers/signatures.js";
-import { declaredHandlers } from "./declared-handlers.js";
+import { isErrorFirst } from "../handlers/signatures.js";
+import { declaredHandlers } from "../handlers/declared-handlers.js";
 import { Invocations } from "./invocations.js";
-import { type Call, callsWithin, type Edge, type Fn, type Module, regionsAround, type Role } from "./model.js";
+import { type Call, callsWithin, type Edge, type Fn, type Module, regionsAround, type Role } from "../model.js";
 import { type CallNode, type FnNode, type Grant, STAGES } from "./nodes.js";
 import { calledParameter, isGivenToAnother } from "./wrappers.js";
 

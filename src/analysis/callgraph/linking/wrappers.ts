@@ -1,9 +1,9 @@
-import type { Expr } from "../ir/module-ir.js";
-import { guardAround } from "./guards.js";
-import { derived } from "./derived.js";
-import { append } from "../maps.js";
-import type { Call, Fn, Module } from "./model.js";
-import { definitionOf, parameterPathOf, type ParameterPath } from "../ir/queries.js";
+import type { Expr } from "../../ir/module-ir.js";
+import { guardAround } from "../contexts/guards.js";
+import { derived } from "../derived.js";
+import { append } from "../../maps.js";
+import type { Call, Fn, Module } from "../model.js";
+import { definitionOf, parameterPathOf, type ParameterPath } from "../../ir/queries.js";
 
 /**
  * The parameters that a function hands back, as they are or behind a closure that calls them. Each call of such a

@@ -1,9 +1,9 @@
-import { memberOf } from "../ir/module-ir.js";
-import type { PointsTo } from "../points-to/points-to.js";
-import type { Graph } from "./graph.js";
+import { memberOf } from "../../ir/module-ir.js";
+import type { PointsTo } from "../../points-to/points-to.js";
+import type { Graph } from "../graph.js";
 import { type Guard, guardAround } from "./guards.js";
-import { isImported } from "./importers.js";
-import { type Call, type Edge, type Fn, methodName, type Module, ownExports } from "./model.js";
+import { isImported } from "../importers.js";
+import { type Call, type Edge, type Fn, methodName, type Module, ownExports } from "../model.js";
 import { NearestCaller } from "./nearest-caller.js";
 import { OnlyFrom } from "./only-from.js";
 import { WorkerThreads } from "./worker-threads.js";

@@ -1,8 +1,8 @@
-import { type Expr, memberOf } from "../ir/module-ir.js";
-import type { PointsTo } from "../points-to/points-to.js";
-import { guardAround } from "./guards.js";
-import { Stage } from "../incremental/stage.js";
-import { compareText, memo, NONE } from "../maps.js";
+import { type Expr, memberOf } from "../../ir/module-ir.js";
+import type { PointsTo } from "../../points-to/points-to.js";
+import { guardAround } from "../contexts/guards.js";
+import { Stage } from "../../incremental/stage.js";
+import { compareText, memo, NONE } from "../../maps.js";
 import {
   type Call,
   compareCalls,
@@ -13,9 +13,9 @@ import {
   isAsyncCode,
   type Module,
   type Passing,
-} from "./model.js";
+} from "../model.js";
 import { type CallNode, type FnNode, STAGES } from "./nodes.js";
-import { parameterPathOf, type ParameterPath } from "../ir/queries.js";
+import { parameterPathOf, type ParameterPath } from "../../ir/queries.js";
 import { calledParameter, forwardedParameters, isGivenToAnother } from "./wrappers.js";
 
 /** Bounds the work on objects that are handed through many layers. */

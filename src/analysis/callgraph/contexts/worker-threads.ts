@@ -1,11 +1,11 @@
 import { dirname, join } from "node:path";
-import { apiKey, type ApiName } from "../../catalog/api-name.js";
-import { WORKER_STARTERS } from "../../catalog/worker-starters.js";
-import { type Expr, stringOf } from "../ir/module-ir.js";
-import { definitionOf, propertyOf } from "../ir/queries.js";
-import type { Graph } from "./graph.js";
-import { importersOf } from "./importers.js";
-import { type Call, type Module, regionsAround } from "./model.js";
+import { apiKey, type ApiName } from "../../../catalog/api-name.js";
+import { WORKER_STARTERS } from "../../../catalog/worker-starters.js";
+import { type Expr, stringOf } from "../../ir/module-ir.js";
+import { definitionOf, propertyOf } from "../../ir/queries.js";
+import type { Graph } from "../graph.js";
+import { importersOf } from "../importers.js";
+import { type Call, type Module, regionsAround } from "../model.js";
 
 /** Which code runs off the main thread. */
 export class WorkerThreads {

@@ -1,10 +1,10 @@
-import type { ApiName } from "../../catalog/api-name.js";
-import type { Timing } from "../../catalog/callback-takers.js";
-import { running } from "../incremental/stage.js";
-import { newWatched, type Watched, wakeWatchers } from "../incremental/watchers.js";
-import type { Await, CallSite, FunctionIR, Region } from "../ir/module-ir.js";
-import { extended, NONE } from "../maps.js";
-import type { ProjectFile } from "../project/snapshot.js";
+import type { ApiName } from "../../../catalog/api-name.js";
+import type { Timing } from "../../../catalog/callback-takers.js";
+import { running } from "../../incremental/stage.js";
+import { newWatched, type Watched, wakeWatchers } from "../../incremental/watchers.js";
+import type { Await, CallSite, FunctionIR, Region } from "../../ir/module-ir.js";
+import { extended, NONE } from "../../maps.js";
+import type { ProjectFile } from "../../project/snapshot.js";
 import {
   type Call,
   compareCalls,
@@ -15,7 +15,7 @@ import {
   type Module,
   type Role,
   type Target,
-} from "./model.js";
+} from "../model.js";
 
 /**
  * The stages of linking. Each sees only what the earlier ones made, so the order within a stage does not matter, and a

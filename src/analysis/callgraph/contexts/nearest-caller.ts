@@ -1,4 +1,4 @@
-import { compareModules, type Edge, type Fn } from "./model.js";
+import { compareModules, type Edge, type Fn } from "../model.js";
 
 interface Found {
   readonly fn: Fn;

@@ -1,9 +1,9 @@
-import { STATE_CHANGES } from "../../catalog/plain-calls.js";
-import { type Expr, type Fact, type Region, type ModuleIR, within } from "../ir/module-ir.js";
-import { append, memo } from "../maps.js";
-import { derived } from "./derived.js";
-import { type Call, encloses, type Fn, functionAt, type Module, regionsAround } from "./model.js";
-import { definitionOf, isTrue, spell } from "../ir/queries.js";
+import { STATE_CHANGES } from "../../../catalog/plain-calls.js";
+import { type Expr, type Fact, type Region, type ModuleIR, within } from "../../ir/module-ir.js";
+import { append, memo } from "../../maps.js";
+import { derived } from "../derived.js";
+import { type Call, encloses, type Fn, functionAt, type Module, regionsAround } from "../model.js";
+import { definitionOf, isTrue, spell } from "../../ir/queries.js";
 
 /** A slot that outlives the function, is tested before a call and is filled on the same path. */
 export interface Guard {

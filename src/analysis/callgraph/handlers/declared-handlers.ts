@@ -3,12 +3,12 @@ import {
   HANDLER_METHODS,
   LISTENER_PROPERTIES,
   RESOLVER_TYPES,
-} from "../../catalog/callback-takers.js";
-import { functionsWrittenIn } from "./handlers/given-functions.js";
-import type { PointsTo } from "../points-to/points-to.js";
-import { exportedHandlers } from "./handlers/exported-handlers.js";
-import { isMiddleware } from "./handlers/signatures.js";
-import type { Fn, Module } from "./model.js";
+} from "../../../catalog/callback-takers.js";
+import { functionsWrittenIn } from "./given-functions.js";
+import type { PointsTo } from "../../points-to/points-to.js";
+import { exportedHandlers } from "./exported-handlers.js";
+import { isMiddleware } from "./signatures.js";
+import type { Fn, Module } from "../model.js";
 
 /**
  * The handlers that no call registers, each with its label: decorated methods, the exports that a framework calls,

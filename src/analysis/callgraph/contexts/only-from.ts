@@ -1,4 +1,4 @@
-import type { Edge, Fn } from "./model.js";
+import type { Edge, Fn } from "../model.js";
 
 export interface Confinement {
   readonly isSource: (fn: Fn) => boolean;

@@ -1,8 +1,8 @@
-import { COPIES, type Expr, type Region, type Variable } from "../ir/module-ir.js";
-import { definitionOf, isSpreadUpTo } from "../ir/queries.js";
+import { COPIES, type Expr, type Region, type Variable } from "../../ir/module-ir.js";
+import { definitionOf, isSpreadUpTo } from "../../ir/queries.js";
 import { type Guard, guardOn } from "./guards.js";
-import { type Edge, encloses, type Fn, regionsAround } from "./model.js";
-import { forwardedParameters } from "./wrappers.js";
+import { type Edge, encloses, type Fn, regionsAround } from "../model.js";
+import { forwardedParameters } from "../linking/wrappers.js";
 
 /** What a function's arguments must all satisfy for a run of it to get somewhere. Empty when any run may. */
 export type Precondition = readonly Requirement[];

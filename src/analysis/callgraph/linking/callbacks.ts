@@ -1,14 +1,14 @@
-import { apiKey, apiLabel, type ApiName, byApi } from "../../catalog/api-name.js";
-import * as takers from "../../catalog/callback-takers.js";
-import { type Expr, memberOf, stringOf } from "../ir/module-ir.js";
-import type { PointsTo } from "../points-to/points-to.js";
-import { type Call, type Fn, methodName, type Module, receiverOf, type Target } from "./model.js";
-import { functionsIn, handlersIn } from "./handlers/given-functions.js";
-import { isErrorFirst, isMiddleware, mayBeMiddleware } from "./handlers/signatures.js";
-import { unlistedHandlers } from "./handlers/unlisted-libraries.js";
-import { commandTaker } from "./one-shot/commands.js";
-import { definitionOf, mayHoldFunction, propertyOf, spell, textOf } from "../ir/queries.js";
-import type { Value } from "../points-to/values.js";
+import { apiKey, apiLabel, type ApiName, byApi } from "../../../catalog/api-name.js";
+import * as takers from "../../../catalog/callback-takers.js";
+import { type Expr, memberOf, stringOf } from "../../ir/module-ir.js";
+import type { PointsTo } from "../../points-to/points-to.js";
+import { type Call, type Fn, methodName, type Module, receiverOf, type Target } from "../model.js";
+import { functionsIn, handlersIn } from "../handlers/given-functions.js";
+import { isErrorFirst, isMiddleware, mayBeMiddleware } from "../handlers/signatures.js";
+import { unlistedHandlers } from "../handlers/unlisted-libraries.js";
+import { commandTaker } from "../one-shot/commands.js";
+import { definitionOf, mayHoldFunction, propertyOf, spell, textOf } from "../../ir/queries.js";
+import type { Value } from "../../points-to/values.js";
 
 /** What a call does with the functions that it is handed. */
 export interface Taking {
