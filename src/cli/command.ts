@@ -22,7 +22,8 @@ import { Misuse } from "./misuse.js";
 import { baselineToUpdate, compare, update } from "./report/against-baseline.js";
 import { findingsOf } from "./report/findings.js";
 import { buildReport } from "./report/report.js";
-import { byPlace, Survey } from "./survey.js";
+import { byPlace } from "./place.js";
+import { Survey } from "./survey.js";
 import { count, printable, type Streams, Terminal } from "./terminal.js";
 import { explain } from "./why/explain.js";
 

@@ -9,7 +9,7 @@ import { PACKAGE_NAME, readSettings, type Settings } from "../eslint/settings.js
 import { Misuse } from "./misuse.js";
 import { RULE_NAMES, type RuleName } from "./rule-guide.js";
 import { listFiles, type OpenProject } from "./open-project.js";
-import type { Range } from "./survey.js";
+import type { Range } from "./place.js";
 
 export type Level = "error" | "warning";
 type RuleSettings = Partial<Record<RuleName, { readonly level: Level; readonly options: object }>>;

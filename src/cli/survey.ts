@@ -20,6 +20,7 @@ import type { Configured, Level } from "./eslint-setup.js";
 import { isCompanion, RULE_NAMES, type RuleName } from "./rule-guide.js";
 import { type OpenProject, openProject } from "./open-project.js";
 import { Misuse } from "./misuse.js";
+import { type Place, type Range, spellPlace } from "./place.js";
 
 /** What the flags say. One that was not given leaves the choice to ESLint's configuration, or to the default. */
 export interface SurveyOptions {
@@ -29,19 +30,6 @@ export interface SurveyOptions {
   readonly ignore: readonly string[];
   /** The companion rules set the exit status too. */
   readonly enforcesAll?: boolean;
-}
-
-export interface Place {
-  /** From the working directory, so that it can be opened or given to `interlock why`. */
-  readonly file: string;
-  readonly line: number;
-}
-
-/** Columns start at 1, and `endColumn` is the first after the range. */
-export interface Range extends Place {
-  readonly column: number;
-  readonly endLine: number;
-  readonly endColumn: number;
 }
 
 /** The analysis of the project that a folder is in. Calls are followed everywhere, and reported on in the folder. */
@@ -173,14 +161,6 @@ export class Survey {
     const [[line, column], [endLine, endColumn]] = [at(start), at(end)];
     return { file: this.nameOf(path), line, column, endLine, endColumn };
   }
-}
-
-export function spellPlace({ file, line }: Place): string {
-  return `${file}:${line}`;
-}
-
-export function byPlace(a: Place & { column?: number }, b: Place & { column?: number }): number {
-  return a.file === b.file ? a.line - b.line || (a.column ?? 0) - (b.column ?? 0) : a.file < b.file ? -1 : 1;
 }
 
 /** Messages name files as the rest of the report does. */

@@ -1,5 +1,6 @@
 import { PACKAGE_NAME } from "../../eslint/settings.js";
-import { byPlace, spellPlace, type Survey } from "../survey.js";
+import { byPlace, spellPlace } from "../place.js";
+import type { Survey } from "../survey.js";
 import { count, type Style, type Terminal } from "../terminal.js";
 import { rewritesOf, unifiedDiff, writeAll } from "./files.js";
 import { type Outcome, repairAll } from "./rounds.js";

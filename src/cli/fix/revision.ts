@@ -16,7 +16,8 @@ import type { Repair } from "../../fix/repairs.js";
 import { Workspace } from "../../fix/workspace.js";
 import { ParsedFile } from "../../syntax/parsed-file.js";
 import { listFiles } from "../open-project.js";
-import type { Place, Survey } from "../survey.js";
+import type { Place } from "../place.js";
+import type { Survey } from "../survey.js";
 
 /** A finding that has a repair or could have one. */
 export interface Fault {

@@ -2,7 +2,8 @@ import { append } from "../../analysis/maps.js";
 import { compatible, type Plan, writeEdits } from "../../fix/plan/plan.js";
 import { judge } from "../../fix/repairs.js";
 import { syntaxErrorsOf } from "../../syntax/parsed-file.js";
-import type { Place, Survey } from "../survey.js";
+import type { Place } from "../place.js";
+import type { Survey } from "../survey.js";
 import { type Fault, keyOf, Revision } from "./revision.js";
 
 /** A finding as the command tells of it. `reason` is the doubt, or why there is no repair. */

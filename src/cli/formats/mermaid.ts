@@ -1,5 +1,5 @@
 import type { Report } from "../report/report.js";
-import { type Place, spellPlace } from "../survey.js";
+import { type Place, spellPlace } from "../place.js";
 import { printable } from "../terminal.js";
 
 /** Mermaid refuses by default to draw more than 500 edges or 50,000 characters. */

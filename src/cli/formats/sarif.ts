@@ -8,7 +8,7 @@ import { type Interleaving, interleavingOf } from "../report/interleaving.js";
 import type { Report } from "../report/report.js";
 import { unseenLines } from "../report/unseen.js";
 import { RULE_NAMES, RULES } from "../rule-guide.js";
-import type { Range } from "../survey.js";
+import type { Range } from "../place.js";
 
 /** GitHub's code scanning rejects a run with more results, and shows no more steps for one result. */
 const MOST_RESULTS = 25_000;

@@ -2,11 +2,12 @@ import { memo } from "../../analysis/maps.js";
 import type { BlockingEntry, Chain, ChainStep } from "../report/blocking-calls.js";
 import type { Explanation } from "../why/explain.js";
 import { describeCause } from "../report/against-baseline.js";
-import type { Report, ReportEntry } from "../report/report.js";
+import type { ReportEntry } from "../report/findings.js";
+import type { Report } from "../report/report.js";
 import { unseenLines } from "../report/unseen.js";
 import { isCompanion } from "../rule-guide.js";
 import type { FileUser, SharedFile } from "../report/shared-files.js";
-import { spellPlace } from "../survey.js";
+import { spellPlace } from "../place.js";
 import { count, type Style, type Terminal } from "../terminal.js";
 
 /** The callers of one call, by their text. */

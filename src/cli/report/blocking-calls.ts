@@ -3,7 +3,8 @@ import { type BlockingFinding, functionsThrough } from "../../analysis/checks/bl
 import { append } from "../../analysis/maps.js";
 import { functionName, remedy } from "../../analysis/checks/wording.js";
 import { type Fn, type Spot, spotOf } from "../../analysis/callgraph/model.js";
-import { type Place, type Range, byPlace, type Survey } from "../survey.js";
+import { type Place, type Range, byPlace } from "../place.js";
+import type { Survey } from "../survey.js";
 
 /** One call that blocks, with all the async code that waits for it. */
 export interface BlockingEntry extends Place {

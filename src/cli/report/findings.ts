@@ -7,8 +7,17 @@ import type { Baseline } from "../../baseline/baseline.js";
 import type { LiveCause } from "../../baseline/cause.js";
 import { isNewCall, newBlocking } from "../../baseline/new-findings.js";
 import { fillIn } from "../companions.js";
-import { byPlace, type Survey } from "../survey.js";
-import type { ReportEntry } from "./report.js";
+import type { Level } from "../eslint-setup.js";
+import { byPlace, type Range } from "../place.js";
+import type { RuleName } from "../rule-guide.js";
+import type { Survey } from "../survey.js";
+
+export interface ReportEntry extends Range {
+  readonly rule: RuleName;
+  /** Only an error sets the exit status. */
+  readonly level: Level;
+  readonly message: string;
+}
 
 /** One report of one rule, where ESLint would put it, with what lies behind it. */
 export interface Finding extends ReportEntry {

@@ -1,7 +1,8 @@
 import type { Call } from "../../analysis/callgraph/model.js";
 import { spotOf } from "../../analysis/callgraph/model.js";
 import type { RaceFinding } from "../../analysis/checks/races/races.js";
-import type { Range, Survey } from "../survey.js";
+import type { Range } from "../place.js";
+import type { Survey } from "../survey.js";
 
 /** An order of two runs, A and B, in which a race does its harm. */
 export interface Interleaving {

@@ -1,9 +1,7 @@
-import type { Level } from "../eslint-setup.js";
-import type { RuleName } from "../rule-guide.js";
-import type { Range, Survey } from "../survey.js";
+import type { Survey } from "../survey.js";
 import type { Comparison } from "./against-baseline.js";
 import { type BlockingEntry, rankBlockingCalls } from "./blocking-calls.js";
-import type { Finding } from "./findings.js";
+import type { Finding, ReportEntry } from "./findings.js";
 import { listSharedFiles, type SharedFile } from "./shared-files.js";
 import { type Unseen, unseenBy } from "./unseen.js";
 
@@ -17,13 +15,6 @@ export interface Report {
   readonly reports: readonly ReportEntry[];
   readonly baseline?: Comparison;
   readonly unseen: Unseen;
-}
-
-export interface ReportEntry extends Range {
-  readonly rule: RuleName;
-  /** Only an error sets the exit status. */
-  readonly level: Level;
-  readonly message: string;
 }
 
 /** With a `baseline`, the findings are the new ones, and files without one are left out. */

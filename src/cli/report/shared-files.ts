@@ -7,7 +7,8 @@ import { callName, fileName, lockName } from "../../analysis/checks/wording.js";
 import { append, memo } from "../../analysis/maps.js";
 import { spotOf } from "../../analysis/callgraph/model.js";
 import { nameOf } from "./blocking-calls.js";
-import { byPlace, type Place, type Survey } from "../survey.js";
+import { byPlace, type Place } from "../place.js";
+import type { Survey } from "../survey.js";
 import type { Finding } from "./findings.js";
 import { type Interleaving, interleavingOf } from "./interleaving.js";
 

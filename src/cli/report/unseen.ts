@@ -1,7 +1,8 @@
 import { type Call, methodName, spotOf } from "../../analysis/callgraph/model.js";
 import { PROMISE_METHODS } from "../../catalog/callback-takers.js";
 import { MUTATING_METHODS, READING_METHODS } from "../../catalog/plain-calls.js";
-import { byPlace, type Place, spellPlace, type Survey } from "../survey.js";
+import { byPlace, type Place, spellPlace } from "../place.js";
+import type { Survey } from "../survey.js";
 import { count } from "../terminal.js";
 import { brokenConfigs, type UnresolvedEntry, unresolvedImports } from "./unresolved-imports.js";
 

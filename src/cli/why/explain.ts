@@ -13,10 +13,11 @@ import { fileReason } from "./file-reasons.js";
 import { Misuse } from "../misuse.js";
 import { callerMessage, type Finding, findingsOf, racesOf } from "../report/findings.js";
 import { type Outlook, outlooksIn } from "../fix/outlook.js";
-import type { ReportEntry } from "../report/report.js";
+import type { ReportEntry } from "../report/findings.js";
 import { boundsAt, isUnresolved } from "../report/unseen.js";
 import { listSharedFiles, type SharedFile } from "../report/shared-files.js";
-import type { Place, Survey } from "../survey.js";
+import type { Place } from "../place.js";
+import type { Survey } from "../survey.js";
 
 /** What `interlock why` has to say about one line. */
 export interface Explanation extends Place {

@@ -1,13 +1,13 @@
 import { currentHost } from "../scheduler/context.js";
 import type { LockBusy, LockOutcome } from "./backends/backend.js";
 import { timeoutError } from "./errors.js";
-import { Hold, closeAll, enclosingHold } from "./hold.js";
+import { type Frame, Hold, closeAll, enclosingHold } from "./hold.js";
 import { Lease } from "./lease.js";
 import { LockedFile } from "./locked-file.js";
 import type { Settings } from "./options.js";
 import type { Errand, Queue } from "./queue.js";
 import type { Target } from "./target.js";
-import { type Frame, thread } from "./thread-state.js";
+import { thread } from "./thread-state.js";
 import { type WaitLimits, throwIfCancelled } from "./wait.js";
 
 /**
@@ -111,7 +111,7 @@ class Attempt {
   }
 
   #take(target: Target): Eventually<Hold | LockBusy> {
-    const file = LockedFile.visit(target.key);
+    const file = LockedFile.visit(thread.files, target.key);
     if (file.queue.tryEnter(this.#settings.shared)) return this.#lease(file, target);
     return this.#waitIn(file.queue, target.path).then(
       (woken) => {

@@ -1,7 +1,6 @@
 import { LockError } from "./errors.js";
 import type { Lease } from "./lease.js";
 import { Queue } from "./queue.js";
-import { type Frame, thread } from "./thread-state.js";
 
 /** Returns a promise only where the back end's release does. */
 type Release = () => void | Promise<void>;
@@ -60,19 +59,20 @@ export class Hold {
   }
 }
 
+/** The holds of one `withFileLock` call, as seen by the code that runs inside it. */
+export interface Frame {
+  holds: readonly Hold[];
+  readonly outer: Frame | undefined;
+  /** The real path of the file whose `updateFile` callback is running. */
+  changing?: string | undefined;
+}
+
 /** The innermost hold on `key` that is still open. */
 export function enclosingHold(frame: Frame | undefined, key: string): Hold | undefined {
   for (; frame; frame = frame.outer) {
     for (const hold of frame.holds) if (hold.open && hold.key === key) return hold;
   }
   return undefined;
-}
-
-/** The frame of the running code. Those that have ended are skipped, so that work which re-arms itself builds no chain. */
-export function currentFrame(): Frame | undefined {
-  let frame = thread.frames.getStore();
-  while (frame && !frame.holds[0]?.open && frame.changing === undefined) frame = frame.outer;
-  return frame;
 }
 
 /** Closes all, last first, even if one fails. The locks on disk are free by the time this returns. */

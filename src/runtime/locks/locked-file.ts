@@ -1,7 +1,6 @@
 import type { LockGrant } from "./backends/backend.js";
 import type { Lease } from "./lease.js";
 import { Queue } from "./queue.js";
-import { thread } from "./thread-state.js";
 
 /** What this thread has of one lock: its callers in order, and the grants that they hold. */
 export class LockedFile {
@@ -9,17 +8,19 @@ export class LockedFile {
   /** Oldest first. Several only when they are shared. */
   readonly leases: Lease[] = [];
   private readers: Queue | undefined;
+  private readonly files: Map<string, LockedFile>;
   private readonly key: string;
   private visitors = 0;
 
-  private constructor(key: string) {
+  private constructor(files: Map<string, LockedFile>, key: string) {
+    this.files = files;
     this.key = key;
   }
 
-  /** The thread's record for `key`, which is kept until every visit has ended with `depart`. */
-  static visit(key: string): LockedFile {
-    let file = thread.files.get(key);
-    if (!file) thread.files.set(key, (file = new LockedFile(key)));
+  /** The record for `key` among the thread's `files`, which is kept until every visit has ended with `depart`. */
+  static visit(files: Map<string, LockedFile>, key: string): LockedFile {
+    let file = files.get(key);
+    if (!file) files.set(key, (file = new LockedFile(files, key)));
     file.visitors++;
     return file;
   }
@@ -30,7 +31,7 @@ export class LockedFile {
   }
 
   depart(): void {
-    if (--this.visitors === 0) thread.files.delete(this.key);
+    if (--this.visitors === 0) this.files.delete(this.key);
   }
 
   add(lease: Lease, grant: LockGrant): void {

@@ -1,15 +1,7 @@
 import { AsyncLocalStorage } from "node:async_hooks";
 import type { LockBackend } from "./backends/backend.js";
-import type { Hold } from "./hold.js";
+import type { Frame } from "./hold.js";
 import type { LockedFile } from "./locked-file.js";
-
-/** The holds of one `withFileLock` call, as seen by the code that runs inside it. */
-export interface Frame {
-  holds: readonly Hold[];
-  readonly outer: Frame | undefined;
-  /** The real path of the file whose `updateFile` callback is running. */
-  changing?: string | undefined;
-}
 
 /** The atomic writes to one path that have not finished. */
 export interface PendingWrites {
@@ -45,3 +37,10 @@ export const thread: ThreadState = (globals[STATE] ??= {
   backendIds: new WeakMap(),
   backendsSeen: 0,
 });
+
+/** The frame of the running code. Those that have ended are skipped, so that work which re-arms itself builds no chain. */
+export function currentFrame(): Frame | undefined {
+  let frame = thread.frames.getStore();
+  while (frame && !frame.holds[0]?.open && frame.changing === undefined) frame = frame.outer;
+  return frame;
+}

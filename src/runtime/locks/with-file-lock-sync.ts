@@ -77,7 +77,7 @@ function take({ path, key, backend }: Target, { shared, timeout, signal }: Setti
   const left = Math.max(0, timeout - (performance.now() - began));
   const outcome = backend.acquireSync({ path, shared, timeout: left, signal, onLost: lease.onLost });
   if (!outcome.held) throw timeoutError(path, performance.now() - began, outcome.holder?.());
-  const file = LockedFile.visit(key);
+  const file = LockedFile.visit(thread.files, key);
   file.add(lease, outcome);
   return new Hold(key, shared, lease, () => {
     file.depart();

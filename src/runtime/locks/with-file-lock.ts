@@ -1,10 +1,10 @@
 import { isThenable } from "../scheduler/body.js";
 import { acquire, orTimeout } from "./acquire.js";
 import { type FileLock, HeldLock } from "./file-lock.js";
-import { type Hold, currentFrame } from "./hold.js";
+import type { Hold } from "./hold.js";
 import { type LockOptions, type Settings, checkWork, settingsOf } from "./options.js";
 import { type Paths, targetsOf } from "./target.js";
-import { thread } from "./thread-state.js";
+import { currentFrame, thread } from "./thread-state.js";
 import { giveWay, throwIfCancelled } from "./wait.js";
 
 /**

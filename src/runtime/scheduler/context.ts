@@ -1,36 +1,20 @@
 import type { Host } from "./host.js";
-import { platform } from "./node/platform.js";
 import type { AsyncStorage } from "./platform.js";
 import type { Scope } from "./scope.js";
+import { defaultHost, state } from "./thread-state.js";
 
-interface ThreadState {
-  readonly scopes: AsyncStorage<Scope | undefined>;
-  readonly host: Host;
-}
-
-// Copies of this package (ESM and CommonJS, say) share one state and handle
-// each other's scopes and tasks, which therefore use no `#private` members and
-// no `instanceof`. Raise the version whenever their shape changes.
-const STATE = Symbol.for("eslint-plugin-interlock.scheduler.v1");
-const globals: typeof globalThis & { [STATE]?: ThreadState } = globalThis;
-const state = (globals[STATE] ??= {
-  scopes: platform.createStorage(),
-  host: platform.createHost(),
-});
-
-/** The host of all code that was given no other. */
-export const defaultHost: Host = state.host;
+const scopes = state.scopes as AsyncStorage<Scope | undefined>;
 
 /** The innermost scope around the running code that has not ended. */
 export function currentScope(): Scope | undefined {
-  let scope = state.scopes.getStore();
+  let scope = scopes.getStore();
   while (scope?.ended) scope = scope.parent;
   return scope;
 }
 
 /** Calls `work` so that it, and whatever it starts, runs in `scope`, or in none. */
 export function enterScope<T>(scope: Scope | undefined, work: () => T): T {
-  return state.scopes.run(scope, work);
+  return scopes.run(scope, work);
 }
 
 /**

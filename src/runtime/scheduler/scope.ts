@@ -1,6 +1,6 @@
-import { defaultHost } from "./context.js";
 import type { Host } from "./host.js";
 import { platform } from "./node/platform.js";
+import { defaultHost } from "./thread-state.js";
 
 /** A place in a scope's doubly linked list of members. */
 export interface Linked {

@@ -1,6 +1,7 @@
-import { currentScope, defaultHost } from "./context.js";
+import { currentScope } from "./context.js";
 import type { Host } from "./host.js";
 import type { Member, Scope, Wait } from "./scope.js";
+import { defaultHost } from "./thread-state.js";
 
 /** A native promise that a generator task can also wait for with `yield*`. */
 export interface Suspension<T> extends Promise<T> {

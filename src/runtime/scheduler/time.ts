@@ -1,6 +1,7 @@
-import { currentHost, currentScope, defaultHost } from "./context.js";
+import { currentHost, currentScope } from "./context.js";
 import { checkTime } from "./errors.js";
 import { rejected, suspend, type Suspension, type Waker } from "./suspend.js";
+import { defaultHost } from "./thread-state.js";
 
 /** Milliseconds on the host's clock, which is monotonic and not a date. */
 export function now(): number {

@@ -1,5 +1,6 @@
 import { setImmediate } from "node:timers";
-import { defaultHost, enterScope } from "../scheduler/context.js";
+import { enterScope } from "../scheduler/context.js";
+import { defaultHost } from "../scheduler/thread-state.js";
 import type { Host, Job } from "../scheduler/host.js";
 import { TimerHeap } from "../scheduler/timer-heap.js";
 import { seededRandom } from "./random.js";

@@ -1,7 +1,7 @@
 import { resolve } from "node:path";
 import { memo } from "../../../analysis/maps.js";
 import { textOf } from "../../../analysis/project/disk.js";
-import type { Range } from "../../survey.js";
+import type { Range } from "../../place.js";
 import { type Markup, markup } from "./markup.js";
 
 /** How much of a very long line is shown on each side of the mark. */

@@ -1,9 +1,9 @@
 import type { Outlook } from "../../fix/outlook.js";
 import type { BlockingEntry, Chain, ChainStep } from "../../report/blocking-calls.js";
-import type { ReportEntry } from "../../report/report.js";
+import type { ReportEntry } from "../../report/findings.js";
 import type { FileUser, Race, SharedFile } from "../../report/shared-files.js";
 import { type RuleName, RULES } from "../../rule-guide.js";
-import { type Place, spellPlace } from "../../survey.js";
+import { type Place, spellPlace } from "../../place.js";
 import { count } from "../../terminal.js";
 import type { Excerpts } from "./excerpts.js";
 import { type Content, type Markup, markup, prose } from "./markup.js";

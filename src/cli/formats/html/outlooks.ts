@@ -3,7 +3,8 @@ import { type Outlook, outlooksIn } from "../../fix/outlook.js";
 import type { BlockingEntry } from "../../report/blocking-calls.js";
 import type { Finding } from "../../report/findings.js";
 import type { Race } from "../../report/shared-files.js";
-import { type Range, spellPlace, type Survey } from "../../survey.js";
+import { type Range, spellPlace } from "../../place.js";
+import type { Survey } from "../../survey.js";
 
 type Subject = Pick<Finding, "survey" | "ways" | "race">;
 
