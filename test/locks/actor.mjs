@@ -130,10 +130,13 @@ const commands = {
       await ending(locks.withFileLock(free, ({ signal }) => Promise.reject(new Error(`${signal.aborted}`)), using())),
     ];
     await round();
+    await nextTurn();
     const before = commands.descriptors();
     const endings = [await round(), await round(), await round()];
     // An aborted wait on a server is cleaned up after its caller has left.
     for (let i = 0; i < 500 && pool && pool.totalCount > pool.idleCount; i++) await sleep(10);
+    // A lock in frequent use keeps its descriptor until then.
+    await nextTurn();
     return { endings, gained: commands.descriptors() - before, borrowed: pool ? pool.totalCount - pool.idleCount : 0 };
   },
   /** Leaves out the pool's idle connections, whose number is its own business. */

@@ -3,6 +3,7 @@ import { once } from "node:events";
 import {
   chmodSync,
   existsSync,
+  lstatSync,
   readFileSync,
   readdirSync,
   rmSync,
@@ -13,6 +14,7 @@ import {
 import { dirname } from "node:path";
 import { setImmediate as nextTurn } from "node:timers/promises";
 import { describe, expect, onTestFinished, test } from "vitest";
+import { quickStat } from "../../src/runtime/locks/backends/quick-stat.js";
 import {
   lockFile,
   tryLockFile,
@@ -152,6 +154,18 @@ test("a loop notices that its file has become a symlink", async () => {
   symlinkSync(other, file);
   expect(await tryLockFile(file)).toBeNull();
   await lock.release();
+});
+
+test.runIf(process.platform === "linux")("the quick stat says what Node's does, on each file system", async () => {
+  const [file, link] = [scratchFile("größe.json"), scratchFile()];
+  writeFileSync(file, "12345");
+  symlinkSync(file, link);
+  await withFileLock(file, () => 0);
+  for (const path of [file, link, "/dev/null", "/proc/version"]) {
+    const { dev, ino, size, mode } = lstatSync(path);
+    expect(quickStat(path)).toEqual({ dev, ino, size, mode });
+  }
+  expect(quickStat(`${file}.missing`)).toBeUndefined();
 });
 
 test("a symlink in the sidecar's place is not followed", async () => {

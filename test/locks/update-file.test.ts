@@ -1,5 +1,5 @@
 import { AsyncLocalStorage } from "node:async_hooks";
-import { mkdirSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
+import { mkdirSync, readFileSync, rmSync, statSync, symlinkSync, writeFileSync } from "node:fs";
 import { readFile } from "node:fs/promises";
 import { setTimeout as realSleep } from "node:timers/promises";
 import { describe, expect, test } from "vitest";
@@ -218,5 +218,58 @@ describe("batch", () => {
   test("is an option of updateFile alone", async () => {
     await expect(updateFile(scratchFile(), String, { batch: 1 as never })).rejects.toThrow("true or false, but got 1");
     await expect(lockFile(scratchFile(), batch as never)).rejects.toThrow("for updateFile() batch");
+  });
+});
+
+// On the real clock and outside any task, where calls that arrive together have one place in the queue.
+describe("a burst of batched updates", () => {
+  const numbers = Array.from({ length: 12 }, (_, i) => `${i},`);
+
+  test("keeps its place in the queue when it takes several batches", async () => {
+    const [file, onDisk, request] = [fileWith(""), new Set<string>(), new AsyncLocalStorage<string>()];
+    const slow = (text?: string) => (onDisk.add(read(file)), realSleep(30).then(() => `${text}${request.getStore()}`));
+    const call = (number: string) => request.run(number, () => updateFile(file, slow, batch).then(() => read(file)));
+    const calls = numbers.map(call);
+    const between = withFileLock(file, () => read(file));
+    await Promise.all([call("last"), expect(between).resolves.toBe(numbers.join(""))]);
+    for (const [i, seen] of (await Promise.all(calls)).entries()) expect(seen).toContain(numbers[i]);
+    expect([read(file), thread.files.size]).toEqual([`${numbers.join("")}last`, 0]);
+    expect(onDisk.size).toBeGreaterThan(2);
+  });
+
+  test("is not cancelled with the task whose batch took it in", async () => {
+    const file = fileWith("");
+    const lock = await lockFile(file);
+    const owner = createTask(() => updateFile(file, append("owner,"), batch));
+    await realSleep(5);
+    const slow = (number: string) => (text?: string) => (owner.cancel(), realSleep(30, text + number));
+    const calls = numbers.map((number) => updateFile(file, slow(number), batch));
+    await lock.release();
+    await Promise.all(calls);
+    await Promise.allSettled([owner]);
+    expect(read(file)).toBe(`owner,${numbers.join("")}`);
+  });
+
+  test.for<[string, (file: string) => void]>([
+    ["EISDIR", (file) => (rmSync(file), mkdirSync(file))],
+    ["ELOCKCREATE", (file) => (rmSync(`${file}.lok`), symlinkSync(file, `${file}.lok`))],
+  ])("fails every call with %s", async ([code, sabotage]) => {
+    const file = fileWith("");
+    const lock = await lockFile(file);
+    const results = endings(numbers.map((number) => updateFile(file, append(number), batch)));
+    sabotage(file);
+    await lock.release().catch(() => undefined);
+    expect([await results, thread.files.size]).toEqual([numbers.map(() => code), 0]);
+  });
+
+  test("leaves a call its own timeout and signal", async () => {
+    const [file, controller] = [fileWith(""), new AbortController()];
+    const lock = await lockFile(file);
+    const limits = [{}, { timeout: 5 }, {}, { signal: controller.signal }, {}];
+    const calls = limits.map((limit, i) => updateFile(file, append(String(i)), { ...batch, ...limit }));
+    const results = endings(calls);
+    controller.abort();
+    await endings([calls[1]!]).then(lock.release);
+    expect([await results, read(file)]).toEqual([["done", "ELOCKTIMEOUT", "done", "ABORT_ERR", "done"], "024"]);
   });
 });

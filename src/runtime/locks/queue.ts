@@ -5,6 +5,8 @@ import { type WaitLimits, waitFor } from "./wait.js";
 export interface Errand {
   /** Set when a holder takes it over. Its waiter is then woken with nothing held. */
   taken: boolean;
+  /** It was split from one that was taken, and so goes to the head of the queue. */
+  resumed?: boolean;
 }
 
 interface Waiter {
@@ -24,6 +26,11 @@ export class Queue {
   private first: Waiter | undefined;
   private last: Waiter | undefined;
 
+  /** The errand of the waiter that a newcomer would stand behind. */
+  get lastErrand(): Errand | undefined {
+    return this.last?.errand;
+  }
+
   /** Whether a newcomer could hold beside the present holders. */
   admits(shared: boolean): boolean {
     return this.holders === 0 || (shared && this.shared);
@@ -39,10 +46,12 @@ export class Queue {
   wait(shared: boolean, label: string, limits: WaitLimits, errand?: Errand): Promise<boolean> {
     if (limits.timeout <= 0) return Promise.resolve(false);
     return waitFor(label, limits, (wake) => {
-      const waiter: Waiter = { shared, errand, wake, previous: this.last, next: undefined };
-      if (this.last) this.last.next = waiter;
+      const [previous, next] = errand?.resumed ? [undefined, this.first] : [this.last, undefined];
+      const waiter: Waiter = { shared, errand, wake, previous, next };
+      if (previous) previous.next = waiter;
       else this.first = waiter;
-      this.last = waiter;
+      if (next) next.previous = waiter;
+      else this.last = waiter;
       return () => {
         this.unlink(waiter);
         this.admitWaiters();

@@ -1,4 +1,4 @@
-import { type PathLike, lstatSync } from "node:fs";
+import { type PathLike, constants, lstatSync } from "node:fs";
 import type { LockBackend } from "./backends/backend.js";
 import { cancellableBackend } from "./backends/cancellable-backend.js";
 import { DiskBackend } from "./backends/disk-backend.js";
@@ -6,6 +6,7 @@ import type { DiskLock } from "./backends/disk-lock.js";
 import { createError } from "./errors.js";
 import { Flock } from "./backends/flock.js";
 import { LockDirectory } from "./backends/lockfile/lock-directory.js";
+import { quickStat } from "./backends/quick-stat.js";
 import { hasSpare } from "./backends/spare-descriptor.js";
 import { lockPathOf } from "./lock-path.js";
 import type { Settings } from "./options.js";
@@ -59,6 +60,7 @@ export function targetOf(path: string, settings: Settings): Target {
  */
 function loopedTarget(path: PathLike, settings: Settings): Target | undefined {
   if (latest?.target.path !== path || !isPlainFlock(settings) || !hasSpare(latest.lockPath)) return undefined;
+  if (((quickStat(path)?.mode ?? 0) & constants.S_IFMT) === constants.S_IFREG) return latest.target;
   try {
     return lstatSync(path, { throwIfNoEntry: false })?.isSymbolicLink() ? undefined : latest.target;
   } catch {

@@ -1,4 +1,3 @@
-import type { AsyncResource } from "node:async_hooks";
 import { isUtf8 } from "node:buffer";
 import { mkdir, readFile } from "node:fs/promises";
 import { dirname } from "node:path";
@@ -15,26 +14,13 @@ import type { Errand } from "../queue.js";
 import type { Target } from "../target.js";
 import { thread } from "../thread-state.js";
 import { giveWay, throwIfCancelled } from "../wait.js";
+import { type Change, type Party, type Update, isPartyFor } from "./party.js";
 import { write } from "./write-file-atomic.js";
 import { planWrite } from "./write-plan.js";
 
 /** A batch takes no further change after this time or this many, so that other processes get their turn. */
 const LONGEST_MS = 100;
 const MOST_CHANGES = 10_000;
-
-export type Change = (text: string | undefined) => string | PromiseLike<string>;
-
-/** One call of `updateFile`. */
-export interface Update extends Errand {
-  readonly file: string;
-  readonly change: Change;
-  readonly outer: Frame | undefined;
-  /** Its caller's async context, if it may be part of a batch. */
-  readonly context: AsyncResource | undefined;
-  /** Once it is taken. It never rejects. */
-  batchEnded?: Promise<void>;
-  failure?: { readonly error: unknown };
-}
 
 /** What is done under one hold: a read, one change or several, and a write. */
 export class Batch {
@@ -44,8 +30,6 @@ export class Batch {
   readonly #lock: HeldLock;
   readonly #updates: Update[] = [];
   #text: string | undefined;
-  #end = (): void => undefined;
-  readonly #ended = new Promise<void>((resolve) => (this.#end = resolve));
 
   constructor(target: Target, settings: Settings, holds: readonly Hold[]) {
     this.#target = target;
@@ -54,9 +38,11 @@ export class Batch {
     this.#lock = new HeldLock(holds);
   }
 
-  /** Makes `first` and, if it allows that, the updates that wait behind it. It releases the lock, and never rejects. */
-  async run(first: Update): Promise<void> {
-    this.#updates.push(first);
+  /**
+   * Makes the updates of `first` and, if it allows that, of the parties that wait behind it. It releases the lock, ends
+   * the updates, and never rejects.
+   */
+  async run(first: Party): Promise<void> {
     try {
       try {
         throwIfCancelled(this.#settings.signal);
@@ -70,22 +56,22 @@ export class Batch {
       this.#lock.throwIfLost();
     } catch (error) {
       for (const update of this.#updates) update.failure ??= { error };
+      if (this.#updates.length === 0) first.fail(error);
     }
-    this.#end();
+    for (const update of this.#updates) update.end();
   }
 
-  async #applyFrom(first: Update): Promise<void> {
+  async #applyFrom(first: Party): Promise<void> {
     const host = currentHost();
     const deadline = host.now() + LONGEST_MS;
-    const isOfThisFile = (errand: Errand): errand is Update => "file" in errand && errand.file === first.file;
-    for (let update: Update | undefined = first; ; this.#updates.push(update)) {
-      const frame: Frame = { holds: this.#holds, outer: update.outer, changing: update.file };
+    const isOfThisFile = (errand: Errand): errand is Party => isPartyFor(first.file, errand);
+    let party: Party | undefined = first;
+    for (let update = first.next(); party && update;) {
+      this.#updates.push(update);
+      const frame: Frame = { holds: this.#holds, outer: update.outer, changing: party.file };
       try {
-        const call = (change: Change): ReturnType<Change> => thread.frames.run(frame, change, this.#text);
-        const result = update.context
-          ? update.context.runInAsyncScope(call, undefined, update.change)
-          : call(update.change);
-        this.#text = checkText(isThenable(result) ? await result : result, update.file);
+        const result = this.#call(update, frame);
+        this.#text = checkText(isThenable(result) ? await result : result, party.file);
       } catch (error) {
         update.failure = { error };
       }
@@ -93,13 +79,16 @@ export class Batch {
       frame.holds = [];
       frame.changing = undefined;
 
-      if (!first.context || this.#updates.length >= MOST_CHANGES || host.now() >= deadline) return;
+      if (!update.context || this.#updates.length >= MOST_CHANGES || host.now() >= deadline) return party.requeue();
       const turn = giveWay();
       if (turn) await turn;
-      update = this.#holds[0]?.siblings?.takeErrand(isOfThisFile);
-      if (!update) return;
-      update.batchEnded = this.#ended;
+      update = party.next() ?? (party = this.#holds[0]?.siblings?.takeErrand(isOfThisFile))?.next();
     }
+  }
+
+  #call({ change, context }: Update, frame: Frame): ReturnType<Change> {
+    const call = (): ReturnType<Change> => thread.frames.run(frame, change, this.#text);
+    return context ? context.runInAsyncScope(call) : call();
   }
 
   async #write(old: string | undefined, text: string): Promise<void> {

@@ -1,12 +1,14 @@
 import { AsyncResource } from "node:async_hooks";
 import type { PathLike } from "node:fs";
+import { currentScope } from "../../scheduler/context.js";
 import { show } from "../../scheduler/errors.js";
 import { acquire, orTimeout } from "../acquire.js";
-import { type LockOptions, checkWork, settingsOf } from "../options.js";
-import { resolveFile, targetOf } from "../target.js";
-import { currentFrame } from "../thread-state.js";
+import { type LockOptions, type Settings, checkWork, settingsOf } from "../options.js";
+import { type Target, resolveFile, targetOf } from "../target.js";
+import { currentFrame, thread } from "../thread-state.js";
 import { giveWay } from "../wait.js";
-import { Batch, type Change, type Update } from "./batch.js";
+import { Batch } from "./batch.js";
+import { type Change, Party, type Update, isPartyFor } from "./party.js";
 import { refuseInsideChange } from "./write-plan.js";
 
 export interface UpdateOptions extends Omit<LockOptions, "shared"> {
@@ -30,12 +32,25 @@ export async function updateFile(path: PathLike, change: Change, options?: Updat
   const file = resolveFile(path);
   refuseInsideChange(file);
 
-  const context = batch ? new AsyncResource("InterlockUpdate") : undefined;
-  const update: Update = { file, change, outer: currentFrame(), context, taken: false };
   const target = targetOf(file, settings);
-  const outcome = await acquire([target], settings, update.outer, batch ? update : undefined);
-  await (update.taken ? update.batchEnded : new Batch(target, settings, orTimeout(outcome)).run(update));
+  const outer = currentFrame();
+  const context = batch ? new AsyncResource("InterlockUpdate") : undefined;
+  // Calls can share a wait only if nothing could end it for one of them alone.
+  const mayJoin = batch && settings.patient && !settings.signal && !outer && !currentScope();
+  let update!: Update;
+  await new Promise<void>((end) => {
+    update = { change, outer, context, end };
+    const last = mayJoin ? thread.files.get(target.key)?.queue.lastErrand : undefined;
+    if (isPartyFor(file, last) && last.isOpen()) last.add(update);
+    else new Party(file, [update], mayJoin, (party) => lead(party, target, settings, update)).start();
+  });
   if (update.failure) throw update.failure.error;
-  const turn = giveWay();
+  const turn = mayJoin ? undefined : giveWay();
   if (turn) await turn;
+}
+
+/** Waits for the lock and runs a batch, unless an earlier batch takes the party in. */
+async function lead(party: Party, target: Target, settings: Settings, { outer, context }: Update): Promise<void> {
+  const outcome = await acquire([target], settings, outer, context && party);
+  if (!party.taken) await new Batch(target, settings, orTimeout(outcome)).run(party);
 }

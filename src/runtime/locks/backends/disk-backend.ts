@@ -4,25 +4,18 @@ import { currentHost } from "../../scheduler/context.js";
 import type { LockBackend, LockGrant, LockOutcome, LockRequest } from "./backend.js";
 import { ChangeWatcher } from "./change-watcher.js";
 import type { Claim, DiskLock, LineFile } from "./disk-lock.js";
+import { SHORTEST_TURN_MS, beginTurn, hasJustPassed, passTurn, sinceTurn, tookWholeTurn, useTurn } from "./turn.js";
 import { waitFor } from "../wait.js";
 import { PlaceInLine, wakeLine } from "./waiting-line.js";
 
-/**
- * A thread that has waited may retake the lock for a turn, since a handover wakes several processes and costs as much
- * as two or three short uses. A turn lasts for this many uses, within these times.
- */
-const TURN_USES = 16;
-const SHORTEST_TURN_MS = 3;
-const LONGEST_TURN_MS = 10;
 /** Only a thread that waited this recently watches the line, because a user gets few inotify instances. */
 const BUSY_MS = 1000;
 /** Nothing announces a holder's death, so the front of the line looks at least this often. */
 const POLL_MS = 10;
 /** Further back than this, a waiter sleeps through changes, which would otherwise wake the whole line. */
 const FRONT = 1;
+const LONGEST_PAUSE_MS = 25;
 
-/** The lock that this thread last got by waiting, when, and how often it has had it since. */
-let turn = { line: "", began: -Infinity, uses: 0 };
 /** Lines whose lock this thread has released and not retaken. */
 const toWake = new Map<string, LineFile>();
 let wakeScheduled = false;
@@ -50,8 +43,11 @@ export class DiskBackend implements LockBackend {
 
   #claimOnArrival(request: LockRequest): Claim | undefined {
     const { line } = this.#lock;
+    const queues = line && request.timeout > 0;
+    // The next in line has just been woken, and even a moment's hold would send it back to sleep.
+    if (queues && hasJustPassed(line)) return undefined;
     const claim = this.#lock.tryClaim(request, false);
-    if (!claim?.contested || !line || request.timeout <= 0 || useTurn(line)) return claim;
+    if (!claim?.contested || !queues || useTurn(line)) return claim;
     if (new PlaceInLine(line, request.shared).isClear()) return claim;
     claim.release();
     return undefined;
@@ -61,29 +57,38 @@ export class DiskBackend implements LockBackend {
     const host = currentHost();
     const began = host.now();
     const { line } = this.#lock;
-    const place = line && new PlaceInLine(line, request.shared);
+    let place = line && new PlaceInLine(line, request.shared);
     const watcher = new ChangeWatcher(line && sinceTurn(line) < BUSY_MS ? line.path : undefined);
-    // Those ahead of a thread that has just had a whole turn will probably take one too.
-    const msPerPlace = line && turn.uses > 1 && sinceTurn(line) < 2 * LONGEST_TURN_MS ? SHORTEST_TURN_MS : 1;
-    // Writing the ticket wakes the line.
-    if (line) toWake.delete(line.path);
-    try {
-      for (;;) {
-        const waited = host.now() - began;
-        let ahead = place?.stand() ?? 0;
-        if (place && ahead <= FRONT && watcher.listen(place.placements)) ahead = place.stand();
-        const claim = this.#claimInTurn(request, ahead, waited);
-        if (claim) return this.#grant(claim, wakeSoon);
-        if (waited >= request.timeout) return this.#busy();
-        const timeout = Math.min(
-          watcher.listening ? POLL_MS : pauseAfter(waited, ahead, msPerPlace),
-          request.timeout - waited,
-        );
-        await waitFor(`the lock on ${request.path}`, { timeout, signal: request.signal }, watcher.onChange);
-      }
-    } finally {
+    // Where the lock goes round in turns, the second in line has time to notice that it has become the first.
+    const inTurns = line !== undefined && tookWholeTurn(line);
+    const leave = (): void => {
       watcher.close();
       place?.leave();
+      place = undefined;
+    };
+    // Writing the ticket wakes the line.
+    if (line) toWake.delete(line.path);
+    let claim: Claim | undefined;
+    try {
+      for (let ahead = Infinity; ;) {
+        const waited = host.now() - began;
+        // Nobody gets ahead of the first in line, so when it is woken it need not look before it tries.
+        if (ahead === 0 && watcher.listening) claim = this.#claimInTurn(request, ahead, waited);
+        if (!claim) {
+          ahead = place?.stand() ?? 0;
+          if (place && ahead <= (inTurns ? 0 : FRONT) && watcher.listen(place.placements)) ahead = place.stand();
+          claim = this.#claimInTurn(request, ahead, waited);
+        }
+        if (claim) return this.#grant(claim, wakeSoon, leave);
+        if (waited >= request.timeout) return this.#busy();
+        const pause = watcher.listening ? POLL_MS : pauseAfter(waited, ahead, inTurns);
+        const limits = { timeout: Math.min(pause, request.timeout - waited), signal: request.signal };
+        await waitFor(`the lock on ${request.path}`, limits, watcher.onChange);
+      }
+    } finally {
+      // A holder tidies the line once its work has started its I/O, or at the latest as it releases.
+      if (claim) setImmediate(leave);
+      else leave();
     }
   }
 
@@ -110,11 +115,11 @@ export class DiskBackend implements LockBackend {
     // A writer whose time is up takes a lock that stands free, rather than fail behind a dead waiter's ticket.
     if (ahead > 0 && (request.shared || waited < request.timeout)) return undefined;
     const claim = this.#lock.tryClaim(request, true);
-    if (claim && this.#lock.line) turn = { line: this.#lock.line.path, began: performance.now(), uses: 1 };
+    if (claim && this.#lock.line) beginTurn(this.#lock.line);
     return claim;
   }
 
-  #grant(claim: Claim, wake: (line: LineFile) => void): LockGrant {
+  #grant(claim: Claim, wake: (line: LineFile) => void, leaveLine?: () => void): LockGrant {
     const { line } = this.#lock;
     if (!line) return claim;
     toWake.delete(line.path);
@@ -122,8 +127,10 @@ export class DiskBackend implements LockBackend {
       held: true,
       check: () => claim.check(),
       release() {
+        leaveLine?.();
         claim.release();
-        wake(line);
+        if (claim.contested && passTurn(line)) wakeLine(line);
+        else wake(line);
       },
     };
   }
@@ -133,20 +140,9 @@ export class DiskBackend implements LockBackend {
   }
 }
 
-function sinceTurn(line: LineFile): number {
-  return turn.line === line.path ? performance.now() - turn.began : Infinity;
-}
-
-/** Counts one more use of the lock, and says whether it is still within this thread's turn. */
-function useTurn(line: LineFile): boolean {
-  const since = sinceTurn(line);
-  return since < LONGEST_TURN_MS && (turn.uses++ < TURN_USES || since < SHORTEST_TURN_MS);
-}
-
-function pauseAfter(waited: number, ahead: number, msPerPlace = 1): number {
-  return ahead > FRONT
-    ? Math.min(Math.max(ahead, (ahead - FRONT) * msPerPlace), 25)
-    : Math.min(0.2 + waited / 16, POLL_MS);
+function pauseAfter(waited: number, ahead: number, inTurns = false): number {
+  if (inTurns && ahead > 0) return Math.min(ahead * SHORTEST_TURN_MS, LONGEST_PAUSE_MS);
+  return ahead > FRONT ? Math.min(ahead, LONGEST_PAUSE_MS) : Math.min(0.2 + waited / 16, POLL_MS);
 }
 
 /** Put off to the end of the loop's turn, since waking the line is wasted if this thread retakes the lock. */

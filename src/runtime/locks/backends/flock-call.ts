@@ -48,7 +48,7 @@ export function flockCall(path: string): FlockCall {
 }
 
 function bind(koffi: Koffi): FlockCall {
-  const flock = koffi.load(null).func("int flock(int fd, int operation)");
+  const flock = koffi.load(null).func<(fd: number, operation: number) => number>("int flock(int fd, int operation)");
   return {
     tryLock(fd, shared, path) {
       if (flock(fd, (shared ? LOCK_SH : LOCK_EX) | LOCK_NB) === 0) return true;

@@ -1,9 +1,10 @@
-import { type Stats, closeSync, constants, existsSync, fstatSync, openSync, readFileSync, statSync } from "node:fs";
+import { closeSync, constants, existsSync, fstatSync, openSync, readFileSync, statSync } from "node:fs";
 import type { LockRequest } from "./backend.js";
 import type { Claim, DiskLock, LineFile } from "./disk-lock.js";
 import { codeOf, createError, lostError, mixedBackendsError } from "../errors.js";
 import { type FlockCall, flockCall } from "./flock-call.js";
 import { accessError, isEmptyFile, isFirstUse, makeFolderFor, shareWithWriters } from "./lock-access.js";
+import { type Identity, quickStat } from "./quick-stat.js";
 import { type OpenLock, closeOrKeep, takeSpare } from "./spare-descriptor.js";
 
 const { O_CREAT, O_NOFOLLOW, O_NONBLOCK, O_RDONLY, O_RDWR } = constants;
@@ -82,7 +83,9 @@ export class Flock implements DiskLock {
   }
 
   /** @allowBlocking One lookup. */
-  #statIfCurrent({ stats }: OpenLock): Stats | undefined {
+  #statIfCurrent({ stats }: OpenLock): Identity | undefined {
+    const quick = quickStat(this.#lockPath);
+    if (quick?.ino === stats.ino && quick.dev === stats.dev) return quick;
     try {
       const current = statSync(this.#lockPath);
       return current.ino === stats.ino && current.dev === stats.dev ? current : undefined;

@@ -6,7 +6,7 @@ import { join } from "node:path";
 import { codeOf } from "../errors.js";
 
 export interface Koffi {
-  load(library: null): { func(prototype: string): (fd: number, operation: number) => number };
+  load(library: null): { func<T>(prototype: string): T };
   errno(): number;
 }
 

@@ -12,7 +12,7 @@ export interface OpenLock {
 
 /** A lock that is released this often, each time this soon after the last, is being taken in a loop. */
 const LOOP_RELEASES = 8;
-const LOOP_GAP_MS = 1;
+const LOOP_GAP_MS = 50;
 
 const streak = { path: "", releases: 0, at: 0 };
 let spare: OpenLock | undefined;
