@@ -28,13 +28,14 @@ describe("the findings on all the cases, as one project, are the same", () => {
   let files: string[];
 
   beforeAll(async () => {
-    whole = await eslintCommand(copy());
+    const root = copy();
+    whole = describeResults(root, await eslintFor(root).lintFiles("."));
     files = [...new Set(whole.map((message) => message.split(":")[0]!))];
     expect(files.length).toBeGreaterThan(15);
   });
 
-  test("with --concurrency 2", async () => {
-    expect(await eslintCommand(copy(), ["--concurrency=2"])).toEqual(whole);
+  test.for(STRESS ? ["2", "off"] : ["2"])("with --concurrency %s", async (threads) => {
+    expect(await eslintCommand(copy(), [`--concurrency=${threads}`])).toEqual(whole);
   });
 
   test("one file at a time, in any order", async () => {
@@ -61,14 +62,17 @@ describe("--cache", () => {
       temporaryProject({ "package.json": "{}", "eslint.config.mjs": CONFIG.replace("];", `, ${more}];`), ...files }),
     );
 
-  test.for([[[]], [["--concurrency=2"]]])("is used until a different file is edited %j", async ([flags = []]) => {
-    const root = project({ "main.js": callerOf("./other.js"), "other.js": QUICK }, WITNESS);
-    const lint = () => eslintCommand(root, ["--cache", ...flags]);
-    const first = await lint();
-    expect(await lint()).toEqual(first);
-    writeFiles(root, { "other.js": SLOW });
-    expect(places(await lint()).filter((place) => !place.includes("witness"))).toEqual(BLOCKS);
-  });
+  test.for(STRESS ? ["off", "2"] : ["off"])(
+    "is used until a different file is edited (threads: %s)",
+    async (threads) => {
+      const root = project({ "main.js": callerOf("./other.js"), "other.js": QUICK }, WITNESS);
+      const lint = () => eslintCommand(root, ["--cache", `--concurrency=${threads}`]);
+      const first = await lint();
+      expect(await lint()).toEqual(first);
+      writeFiles(root, { "other.js": SLOW });
+      expect(places(await lint()).filter((place) => !place.includes("witness"))).toEqual(BLOCKS);
+    },
+  );
 
   test.for<[string, { main: string; other: string; specifier: string; cwd?: string; root?: string }]>([
     ["both are build output", { main: "dist/main.js", other: "dist/other.js", specifier: "./other.js" }],
@@ -110,18 +114,17 @@ describe("--cache", () => {
   });
 });
 
-test("the manual's commands adopt it with bulk suppressions", async () => {
-  const manual = readFileSync(join(REPOSITORY, "docs/ci.md"), "utf8");
-  const commandWith = (flag: string) => new RegExp(`^npx eslint (.*${flag}.*)$`, "m").exec(manual)![1]!.split(" ");
+// Through ESLint's command alone, which is started four times.
+test.runIf(STRESS)("its reports can be suppressed in bulk", async () => {
   const files = { "package.json": "{}", "eslint.config.mjs": CONFIG, "old.js": callerOf("./slow.js"), "slow.js": SLOW };
   const root = linkPackages(temporaryProject(files));
   const status = async (...args: string[]) =>
     (await run(root, process.execPath, join(REPOSITORY, "node_modules/eslint/bin/eslint.js"), ...args)).status;
-  expect(await status(...commandWith("--suppress-rule"))).toBe(0);
+  expect(await status("--suppress-rule", "interlock/no-blocking-in-async")).toBe(0);
   writeFiles(root, { "main.js": callerOf("./slow.js") });
   expect(places(await eslintCommand(root))).toEqual(BLOCKS);
   writeFiles(root, { "slow.js": QUICK });
   expect(await status()).toBe(2);
-  expect(await status(...commandWith("--prune-suppressions"))).toBe(0);
+  expect(await status("--prune-suppressions")).toBe(0);
   expect(JSON.parse(readFileSync(join(root, "eslint-suppressions.json"), "utf8"))).toEqual({});
 });

@@ -1,3 +1,4 @@
+import { AsyncLocalStorage } from "node:async_hooks";
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { chmodSync, mkdtempSync, realpathSync, rmSync } from "node:fs";
@@ -5,9 +6,24 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { Worker } from "node:worker_threads";
-import { onTestFinished, vi } from "vitest";
+import { type TestContext, aroundEach, onTestFinished, test, vi } from "vitest";
+import { STRESS } from "../harness/stress.js";
 
 const SCRIPT = fileURLToPath(new URL("./actor.mjs", import.meta.url));
+
+/** For tests that mostly wait. The long forms measure delays, so they still run one at a time. */
+export const alongside = STRESS ? test : test.concurrent;
+
+const running = new AsyncLocalStorage<TestContext>();
+
+/** To be called by a file that uses `alongside`, since vitest's own `onTestFinished` knows only one test at a time. */
+export function trackTests(): void {
+  aroundEach((run, context) => running.run(context, run));
+}
+
+export function afterTest(cleanUp: () => void | Promise<void>): void {
+  (running.getStore()?.onTestFinished ?? onTestFinished)(cleanUp);
+}
 
 /** A process or thread that runs the commands of actor.mjs. It is ended with the test. */
 export interface Actor {
@@ -41,7 +57,7 @@ export function startThread(options: object = {}): Promise<Actor> {
 }
 
 async function connect(port: NodeJS.EventEmitter, send: (message: object) => void, life: Omit<Actor, "call">) {
-  onTestFinished(async () => void (await life.kill()));
+  afterTest(async () => void (await life.kill()));
   const replies: ((reply: Reply) => void)[] = [];
   port.on("message", (reply: Reply) => replies[reply.id]?.(reply));
   const call = <T>(command: string, ...args: unknown[]) =>
@@ -61,7 +77,7 @@ export function startProcesses(count: number, options: object = {}): Promise<Act
 export function scratchFile(name = "data.json"): string {
   const folder = realpathSync(mkdtempSync(join(tmpdir(), "interlock-")));
   chmodSync(folder, 0o755);
-  onTestFinished(() => rmSync(folder, { recursive: true, force: true }));
+  afterTest(() => rmSync(folder, { recursive: true, force: true }));
   return join(folder, name);
 }
 

@@ -7,6 +7,7 @@ import {
   readdirSync,
   statSync,
   symlinkSync,
+  watch,
   writeFileSync,
 } from "node:fs";
 import { readFile } from "node:fs/promises";
@@ -17,7 +18,16 @@ import { expect, test } from "vitest";
 import { type LockOptions, lockFile, tryLockFile, updateFile, withFileLock } from "../../src/runtime/locks/index.js";
 import { seededRandom } from "../../src/runtime/testing/random.js";
 import { STRESS } from "../harness/stress.js";
-import { eventually, monotonic, scratchFile, startProcess, startProcesses, startThread } from "./actors.js";
+import {
+  alongside,
+  eventually,
+  monotonic,
+  scratchFile,
+  startProcess,
+  startProcesses,
+  startThread,
+  trackTests,
+} from "./actors.js";
 import { UNSHARE, available, succeeds } from "./requirements.js";
 
 export interface Subject {
@@ -35,7 +45,8 @@ const CROWD = STRESS ? 8 : 4;
 const withoutLocks = (names: string[]) => names.filter((name) => !name.endsWith(".lok"));
 
 export function conformance(subject: Subject): void {
-  test(
+  trackTests();
+  alongside(
     "no acknowledged update is lost while holders are killed, and the file always parses",
     { timeout: 600_000 },
     async () => {
@@ -70,7 +81,7 @@ export function conformance(subject: Subject): void {
     },
   );
 
-  test.runIf(STRESS)(
+  alongside.runIf(STRESS)(
     "no acknowledged change is missing from batches that are killed at random",
     { timeout: 600_000 },
     async () => {
@@ -94,7 +105,7 @@ export function conformance(subject: Subject): void {
     },
   );
 
-  test("the released version and this one exclude each other", async () => {
+  alongside("the released version and this one exclude each other", async () => {
     const [file, times] = [scratchFile(), STRESS ? 3000 : 40];
     const pair = await Promise.all([startProcess({ ...subject.remote, released: true }), startProcess(subject.remote)]);
     for (const [holder, rival] of [pair, pair.toReversed()]) {
@@ -117,7 +128,7 @@ export function conformance(subject: Subject): void {
     await expect(pair[1].call("visit", file)).resolves.toBeTypeOf("number");
   });
 
-  test("the next holder follows promptly on kill -9", async () => {
+  alongside("the next holder follows promptly on kill -9", async () => {
     const [file, waiter, delays] = [scratchFile(), await startProcess(subject.remote), [] as number[]];
     for (let round = 0; round < (STRESS ? 20 : 1); round++) {
       const holder = await startProcess(subject.remote);
@@ -134,7 +145,7 @@ export function conformance(subject: Subject): void {
     expect(Math.max(...delays)).toBeLessThan(100);
   });
 
-  test("nobody gets past a holder that is stopped or blocked, and a timeout names it", async () => {
+  alongside("nobody gets past a holder that is stopped or blocked, and a timeout names it", async () => {
     const [stopped, blocked] = await startProcesses(2, subject.remote);
     const [first, second] = [scratchFile(), scratchFile()];
     await stopped!.call("lock", first);
@@ -157,7 +168,7 @@ export function conformance(subject: Subject): void {
     await stopped!.call("release");
   });
 
-  test("waiters racing for a dead owner's lock never hold it together", { timeout: 600_000 }, async () => {
+  alongside("waiters racing for a dead owner's lock never hold it together", { timeout: 600_000 }, async () => {
     const [file, waiters] = [scratchFile(), await startProcesses(CROWD, subject.remote)];
     for (let round = 0; round < (STRESS ? 300 : 2); round++) {
       const owner = await startProcess(subject.remote);
@@ -170,7 +181,7 @@ export function conformance(subject: Subject): void {
     }
   });
 
-  test("many acquirers in one process are served in order, while other file I/O goes on", async () => {
+  alongside("many acquirers in one process are served in order, while other file I/O goes on", async () => {
     const [file, holder, served] = [scratchFile(), await startProcess(subject.remote), [] as number[]];
     writeFileSync(file, "readable");
     await holder.call("lock", file);
@@ -188,19 +199,7 @@ export function conformance(subject: Subject): void {
     expect(served).toEqual(numbers);
   });
 
-  test("1,000 readers in one process hold the lock together", async () => {
-    const file = scratchFile();
-    const locks = await Promise.all(
-      Array.from({ length: 1000 }, () => lockFile(file, { ...subject.options, shared: true })),
-    );
-    const other = await startProcess(subject.remote);
-    await Promise.all(locks.slice(1).map((lock) => lock.release()));
-    expect(await other.call("isFree", file)).toBe(false);
-    await locks[0]!.release();
-    expect(await other.call("isFree", file)).toBe(true);
-  });
-
-  test("readers overlap, and a writer is alone and is not starved", async () => {
+  alongside("readers overlap, and a writer is alone and is not starved", async () => {
     const [file, readers] = [scratchFile(), await startProcesses(3, subject.remote)];
     const reading = readers.map((reader) => reader.call<number[][]>("keepReading", file));
     const writes: number[][] = [];
@@ -217,7 +216,7 @@ export function conformance(subject: Subject): void {
     expect(meet(writes, reads.flat())).toBe(false);
   });
 
-  test("every spelling of a path, to a file that exists or does not, is one lock", async () => {
+  alongside("every spelling of a path, to a file that exists or does not, is one lock", async () => {
     const root = dirname(scratchFile());
     const [file, other] = [join(root, "real/new/data.json"), await startProcess(subject.remote)];
     mkdirSync(join(root, "real/deep"), { recursive: true });
@@ -239,13 +238,13 @@ export function conformance(subject: Subject): void {
     expect(await withFileLock(spellings, () => other.call("isFree", file), subject.options)).toBe(false);
   });
 
-  test("files named in opposite orders do not deadlock", async () => {
+  alongside("files named in opposite orders do not deadlock", async () => {
     const [files, [a, b]] = [[scratchFile(), scratchFile(), scratchFile()], await startProcesses(2, subject.remote)];
     await Promise.all([a!.call("lockMany", files, 30), b!.call("lockMany", files.toReversed(), 30)]);
     expect(await a!.call("isFree", files)).toBe(true);
   });
 
-  test("a timeout, an abort or a throw leaves no lock, no descriptor and nothing running", async () => {
+  alongside("a timeout, an abort or a throw leaves no lock, no descriptor and nothing running", async () => {
     const [busy, actor] = [scratchFile("z-busy"), await startProcess(subject.remote)];
     const free = join(dirname(busy), "a-free");
     const lock = await lockFile(busy, subject.options);
@@ -257,24 +256,7 @@ export function conformance(subject: Subject): void {
     expect(await actor.exited).toBe(0);
   });
 
-  test("a worker terminated while it waits or holds leaves no lock and no descriptor", async () => {
-    const file = scratchFile();
-    const round = async () => {
-      const [holder, waiter] = await Promise.all([startThread(subject.remote), startThread(subject.remote)]);
-      await holder.call("lock", file);
-      void waiter.call("lock", file);
-      await expect(lockFile(file, { ...subject.options, timeout: 50 })).rejects.toMatchObject({ code: "ELOCKTIMEOUT" });
-      await waiter.kill();
-      await holder.kill();
-      await withFileLock(file, () => undefined, subject.options);
-    };
-    await round();
-    const before = readdirSync("/dev/fd").length;
-    for (let i = 0; i < (STRESS ? 30 : 1); i++) await round();
-    await eventually(() => expect(readdirSync("/dev/fd").length).toBeLessThanOrEqual(before));
-  });
-
-  test("a worker terminated at any moment of taking and releasing leaves no lock", async () => {
+  alongside("a worker terminated at any moment of taking and releasing leaves no lock", async () => {
     const [file, random] = [scratchFile(), seededRandom(2)];
     for (let round = 0; round < (STRESS ? 100 : 2); round++) {
       const worker = await startThread(subject.remote);
@@ -285,7 +267,7 @@ export function conformance(subject: Subject): void {
     }
   });
 
-  test("threads and processes exclude each other", async () => {
+  alongside("threads and processes exclude each other", async () => {
     const [file, times] = [scratchFile(), STRESS ? 3000 : 40];
     writeFileSync(file, "0");
     const actors = await Promise.all([startThread, startThread, startProcess].map((start) => start(subject.remote)));
@@ -293,13 +275,13 @@ export function conformance(subject: Subject): void {
     expect(readFileSync(file, "utf8")).toBe(String(3 * times));
   });
 
-  test.runIf(canMount)("a full disk keeps the old content and leaves no temporary file", async () => {
+  alongside.runIf(canMount)("a full disk keeps the old content and leaves no temporary file", async () => {
     const file = scratchFile();
     const mount = ["sh", "-c", 'mount -t tmpfs -o size=64k none "$0" && exec "$@"', dirname(file)];
     await expectFailedUpdate(file, [...UNSHARE, "--mount", ...mount], "ENOSPC");
   });
 
-  test("a short write keeps the old content and leaves no temporary file", async () => {
+  alongside("a short write keeps the old content and leaves no temporary file", async () => {
     await expectFailedUpdate(scratchFile(), ["sh", "-c", 'ulimit -f 16 && exec "$@"', "sh"], "EFBIG");
   });
 
@@ -315,7 +297,7 @@ export function conformance(subject: Subject): void {
     expect(await actor.call("isFree", file)).toBe(true);
   }
 
-  test("a read-only folder gives an error that names the file and the cause", async () => {
+  alongside("a read-only folder gives an error that names the file and the cause", async () => {
     const [file, actor] = [scratchFile(), await startProcess(subject.remote)];
     writeFileSync(file, "old");
     chmodSync(file, 0o666);
@@ -330,11 +312,43 @@ export function conformance(subject: Subject): void {
     expect([readFileSync(file, "utf8"), readdirSync(dirname(file))]).toEqual(["old", ["data.json"]]);
   });
 
-  test("a change that throws keeps the old content and frees the lock", async () => {
+  alongside("a change that throws keeps the old content and frees the lock", async () => {
     const [file, failure] = [scratchFile(), new Error("no")];
     writeFileSync(file, "old");
     await expect(updateFile(file, () => Promise.reject(failure), subject.options)).rejects.toBe(failure);
     expect([readFileSync(file, "utf8"), withoutLocks(readdirSync(dirname(file)))]).toEqual(["old", ["data.json"]]);
     expect(await (await startProcess(subject.remote)).call("isFree", file)).toBe(true);
+  });
+
+  // These count what the whole process has open.
+  test("1,000 readers in one process hold the lock together", async () => {
+    const file = scratchFile();
+    const locks = await Promise.all(
+      Array.from({ length: 1000 }, () => lockFile(file, { ...subject.options, shared: true })),
+    );
+    const other = await startProcess(subject.remote);
+    await Promise.all(locks.slice(1).map((lock) => lock.release()));
+    expect(await other.call("isFree", file)).toBe(false);
+    await locks[0]!.release();
+    expect(await other.call("isFree", file)).toBe(true);
+  });
+
+  test("a worker terminated while it waits or holds leaves no lock and no descriptor", async () => {
+    const file = scratchFile();
+    const round = async () => {
+      const [holder, waiter] = await Promise.all([startThread(subject.remote), startThread(subject.remote)]);
+      await holder.call("lock", file);
+      void waiter.call("lock", file);
+      await expect(lockFile(file, { ...subject.options, timeout: 50 })).rejects.toMatchObject({ code: "ELOCKTIMEOUT" });
+      await waiter.kill();
+      await holder.kill();
+      await withFileLock(file, () => undefined, subject.options);
+    };
+    await round();
+    // libuv keeps one descriptor from its first watch on.
+    watch(dirname(file)).close();
+    const before = readdirSync("/dev/fd").length;
+    for (let i = 0; i < (STRESS ? 30 : 1); i++) await round();
+    await eventually(() => expect(readdirSync("/dev/fd").length).toBeLessThanOrEqual(before));
   });
 }

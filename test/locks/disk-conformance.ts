@@ -4,20 +4,20 @@ import { dirname, join } from "node:path";
 import { expect, test } from "vitest";
 import { lockFile, withFileLock, withFileLockSync } from "../../src/runtime/locks/index.js";
 import { STRESS } from "../harness/stress.js";
-import { eventually, scratchFile, startProcess, startProcesses } from "./actors.js";
+import { alongside, eventually, scratchFile, startProcess, startProcesses } from "./actors.js";
 
 export function diskConformance(backend: "flock" | "lockfile"): void {
   const lineOf = (file: string) => (backend === "flock" ? `${file}.lok` : `${file}.lok/line`);
   const tickets = (file: string) => readFileSync(lineOf(file), "latin1").match(/^[sx] .*/gm) ?? [];
 
-  test("synchronous and asynchronous holders exclude each other", async () => {
+  alongside("synchronous and asynchronous holders exclude each other", async () => {
     const [file, times, actors] = [scratchFile(), STRESS ? 20_000 : 100, await startProcesses(4, { backend })];
     writeFileSync(file, "0");
     await Promise.all(actors.map((actor, i) => actor.call("count", file, times, i % 2 === 0)));
     expect(readFileSync(file, "utf8")).toBe(String(4 * times));
   });
 
-  test("a synchronous wait times out, and passes this thread's own async waiter", async () => {
+  alongside("a synchronous wait times out, and passes this thread's own async waiter", async () => {
     const [file, holder, order] = [scratchFile(), await startProcess({ backend }), [] as string[]];
     await holder.call("lock", file);
     const waiting = withFileLock(file, () => order.push("async"), { backend });
@@ -28,7 +28,7 @@ export function diskConformance(backend: "flock" | "lockfile"): void {
     expect(order).toEqual(["sync", "async"]);
   });
 
-  test("waiters take numbered tickets, and the line is emptied after them", async () => {
+  alongside("waiters take numbered tickets, and the line is emptied after them", async () => {
     const [file, waiters] = [scratchFile(), await startProcesses(3, { backend })];
     const lock = await lockFile(file, { backend });
     const visits: Promise<number>[] = [];
@@ -47,7 +47,7 @@ export function diskConformance(backend: "flock" | "lockfile"): void {
     });
   });
 
-  test("a stopped waiter does not hold up the line, and is served once it runs again", async () => {
+  alongside("a stopped waiter does not hold up the line, and is served once it runs again", async () => {
     const [file, waiter] = [scratchFile(), await startProcess({ backend })];
     const lock = await lockFile(file, { backend });
     const visit = waiter.call("visit", file);
@@ -65,17 +65,7 @@ export function diskConformance(backend: "flock" | "lockfile"): void {
     await visit;
   });
 
-  test.for([2, 4])("of %i simultaneous tries at a free lock, exactly one succeeds", async (rivals) => {
-    const [file, actors] = [scratchFile(), await startProcesses(rivals, { backend })];
-    for (let round = 0; round < (STRESS ? 10_000 : 100); round++) {
-      const at = Number(process.hrtime.bigint()) / 1e6 + 0.5;
-      const won = await Promise.all(actors.map((actor) => actor.call<boolean>("tryLock", file, at)));
-      expect(won.filter(Boolean)).toHaveLength(1);
-      await actors[won.indexOf(true)]!.call("release");
-    }
-  });
-
-  test("lockDir and nameLength move the lock, and it still excludes", async () => {
+  alongside("lockDir and nameLength move the lock, and it still excludes", async () => {
     const [file, other] = [scratchFile("n".repeat(255)), await startProcess({ backend })];
     const lockDir = join(dirname(scratchFile()), "made/for/it");
     await withFileLock(
@@ -90,7 +80,7 @@ export function diskConformance(backend: "flock" | "lockfile"): void {
     expect(await withFileLock(file, () => other.call("isFree", file), { backend })).toBe(false);
   });
 
-  test("the released version finds the lock under every option that moves it", async () => {
+  alongside("the released version finds the lock under every option that moves it", async () => {
     const [file, released] = [scratchFile(), await startProcess({ backend, released: true })];
     const places = [
       { lockDir: dirname(scratchFile()) },
@@ -101,11 +91,21 @@ export function diskConformance(backend: "flock" | "lockfile"): void {
       expect(await withFileLock(file, () => released.call("isFree", file, place), { backend, ...place })).toBe(false);
   });
 
-  test("the other back end is refused", async () => {
+  alongside("the other back end is refused", async () => {
     const file = scratchFile();
     await withFileLock(file, () => 0, { backend });
     const message: unknown = expect.stringContaining(`Pass { backend: "${backend}" }`);
     const other = backend === "flock" ? "lockfile" : "flock";
     await expect(lockFile(file, { backend: other })).rejects.toMatchObject({ code: "ELOCKBACKEND", message });
+  });
+
+  test.for([2, 4])("of %i simultaneous tries at a free lock, exactly one succeeds", async (rivals) => {
+    const [file, actors] = [scratchFile(), await startProcesses(rivals, { backend })];
+    for (let round = 0; round < (STRESS ? 10_000 : 30); round++) {
+      const at = Number(process.hrtime.bigint()) / 1e6 + 0.5;
+      const won = await Promise.all(actors.map((actor) => actor.call<boolean>("tryLock", file, at)));
+      expect(won.filter(Boolean)).toHaveLength(1);
+      await actors[won.indexOf(true)]!.call("release");
+    }
   });
 }

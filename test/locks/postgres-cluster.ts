@@ -5,8 +5,7 @@ import { type AddressInfo, createServer } from "node:net";
 import { tmpdir } from "node:os";
 import { delimiter, join } from "node:path";
 import pg from "pg";
-import { onTestFinished } from "vitest";
-import { eventually, scratchFile } from "./actors.js";
+import { afterTest, eventually, scratchFile } from "./actors.js";
 import { findProgram } from "./requirements.js";
 
 const DEBIAN = "/usr/lib/postgresql";
@@ -66,7 +65,7 @@ export async function startPooler({ config }: Cluster, ...settings: string[]): P
     ["[databases]", database, "[pgbouncer]", "pool_mode = transaction", ...own, ...settings, ""].join("\n"),
   );
   const pooler = spawn(PGBOUNCER!, [file], { ...USER, stdio: "ignore" });
-  onTestFinished(() => void pooler.kill("SIGKILL"));
+  afterTest(() => void pooler.kill("SIGKILL"));
   await untilServing({ ...config, port });
   return port;
 }

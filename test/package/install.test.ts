@@ -66,21 +66,31 @@ function link(root: string, name: string, installed: string) {
   symlinkSync(installed, path, "junction");
 }
 
-const production = temporaryProject(APPLICATION);
 const tools = temporaryProject(APPLICATION);
+/** The newest 9 differs little from both its neighbours here, the oldest 9 and the newest 10. */
+const VERSIONS = STRESS ? ["9", "10"] : ["10"];
+let inProduction: { installed: string[]; printed: string };
 
+// One folder is a production install first, and then gets the tools.
 beforeAll(async () => {
-  const packed = await tarball();
-  await Promise.all([
-    npmInstall(production, "--omit=dev", packed),
-    npmInstall(tools, packed, "eslint@9.15.0", "eslint-9@npm:eslint@9", "eslint-10@npm:eslint@10", "jiti@2"),
-  ]);
+  await npmInstall(tools, "--omit=dev", await tarball());
+  const script = `await import("eslint-plugin-interlock");
+    const { withFileLock } = await import("eslint-plugin-interlock/locks");
+    console.log(await withFileLock("data", () => "locked"));`;
+  inProduction = {
+    installed: ["eslint", "typescript", "@typescript-eslint/parser"].filter((name) =>
+      existsSync(join(tools, "node_modules", name)),
+    ),
+    printed: await succeed(tools, process.execPath, "--input-type=module", "--eval", script),
+  };
+  const eslints = VERSIONS.map((version) => `eslint-${version}@npm:eslint@${version}`);
+  await npmInstall(tools, "eslint@9.15.0", ...eslints, "jiti@2");
   for (const name of ["typescript", "@typescript-eslint/parser"]) {
     link(tools, name, join(REPOSITORY, "node_modules", name));
   }
 }, 900_000);
 
-describe.for(["9", "10"])("on ESLint %s", (version) => {
+describe.for(VERSIONS)("on ESLint %s", (version) => {
   // A folder of its own for this ESLint and a copy of the plugin, whose types then refer to it.
   const root = join(tools, `on-${version}`);
 
@@ -96,7 +106,7 @@ describe.for(["9", "10"])("on ESLint %s", (version) => {
   });
 
   test("eslint.config.ts and the plugin's declarations type-check", () => {
-    const options = { strict: true, module: ts.ModuleKind.NodeNext, types: [] };
+    const options = { strict: true, lib: ["lib.es2023.d.ts"], module: ts.ModuleKind.NodeNext, types: [] };
     const program = ts.createProgram([join(root, "eslint.config.ts")], options);
     // Checking the declarations of ESLint, its parser and TypeScript as well is far slower.
     const ours = program.getSourceFiles().filter(({ fileName }) => fileName.startsWith(root));
@@ -105,15 +115,8 @@ describe.for(["9", "10"])("on ESLint %s", (version) => {
   });
 });
 
-test("a production install brings neither ESLint nor TypeScript", async () => {
-  const installed = ["eslint", "typescript", "@typescript-eslint/parser"].filter((name) =>
-    existsSync(join(production, "node_modules", name)),
-  );
-  expect(installed).toEqual([]);
-  const script = `await import("eslint-plugin-interlock");
-    const { withFileLock } = await import("eslint-plugin-interlock/locks");
-    console.log(await withFileLock("data", () => "locked"));`;
-  expect(await succeed(production, process.execPath, "--input-type=module", "--eval", script)).toBe("locked\n");
+test("a production install brings neither ESLint nor TypeScript", () => {
+  expect(inProduction).toEqual({ installed: [], printed: "locked\n" });
 });
 
 test("the oldest ESLint installs beside it, and its --cache sees an edit to another file", async () => {

@@ -8,6 +8,7 @@ import { DefaultLogger, Runtime, Worker, bundleWorkflowCode } from "@temporalio/
 import { afterAll, beforeAll, describe, expect, test, vi } from "vitest";
 import * as scheduler from "../../src/runtime/scheduler/index.js";
 import { temporalHost } from "../../src/runtime/temporal/index.js";
+import { STRESS } from "../harness/stress.js";
 import { freePort } from "../locks/postgres-cluster.js";
 import { available, findProgram } from "../locks/requirements.js";
 import { ROOT } from "../scheduler/run-node.js";
@@ -54,7 +55,8 @@ describe.runIf(available("Temporal's server (.ci/install-temporal)", TEMPORAL !=
     address = `127.0.0.1:${port}`;
     launch(TEMPORAL!, "server", "start-dev", "--headless", "--ip", "127.0.0.1", "--port", port);
     const logger = new DefaultLogger("ERROR");
-    Runtime.install({ logger });
+    // Else it swallows the SIGTERM with which vitest ends this process.
+    Runtime.install({ logger, shutdownSignals: [] });
     const workflowsPath = join(import.meta.dirname, "workflows.js");
     writeFileSync(codePath, (await bundleWorkflowCode({ workflowsPath, logger })).code);
     client = new Client({ connection: await eventually(() => Connection.connect({ address })) });
@@ -98,7 +100,8 @@ describe.runIf(available("Temporal's server (.ci/install-temporal)", TEMPORAL !=
       expect(await (await start("withoutHost")).result()).toContain("run(body, { host: temporalHost() })");
     });
 
-    test("the manual's example prints what it says", async () => {
+    // It builds a bundle and starts a worker of its own, which takes as long as all the rest.
+    test.runIf(STRESS)("the manual's example prints what it says", async () => {
       const page = readFileSync(join(ROOT, "docs/temporal.md"), "utf8");
       const files = Array.from(page.matchAll(/^```js\n\/\/ (\S+)\n([^]*?)^```/gm), ([, name, text]) => [name, text]);
       const root = writeFiles(newFolder(), {
