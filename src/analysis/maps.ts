@@ -36,3 +36,14 @@ export function append<K, V>(table: Table<K, V[]>, key: K, value: V): void {
 export function compareText(a: string, b: string): number {
   return a === b ? 0 : a < b ? -1 : 1;
 }
+
+/** How many items pass `test`, in a list that has all those first. */
+export function countLeading<T>(list: readonly T[], test: (item: T) => boolean): number {
+  let [low, high] = [0, list.length];
+  while (low < high) {
+    const middle = (low + high) >> 1;
+    if (test(list[middle]!)) low = middle + 1;
+    else high = middle;
+  }
+  return low;
+}

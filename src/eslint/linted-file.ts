@@ -5,11 +5,11 @@ import type { Analysis } from "../analysis/analysis.js";
 import { Wording } from "../analysis/checks/wording.js";
 import { memo } from "../analysis/maps.js";
 import { type Module, type Spot, spotOf } from "../analysis/callgraph/model.js";
-import { findRoot, realPath } from "../analysis/project/root.js";
+import { realPath } from "../analysis/project/root.js";
 import type { View } from "../analysis/project/snapshot.js";
 import type { ParsedTree } from "../analysis/project/source.js";
 import { importNotices } from "./import-notices.js";
-import { type OpenProject, projectAt } from "./projects.js";
+import { type OpenProject, projectOf } from "./projects.js";
 import { readSettings, type Settings } from "./settings.js";
 
 export type AnyContext = Readonly<TSESLint.RuleContext<string, readonly unknown[]>>;
@@ -90,14 +90,9 @@ function open(context: AnyContext): Opened {
     const physical = realPath(resolve(cwd, context.physicalFilename));
     const isBlock = context.filename !== context.physicalFilename;
     const path = isBlock ? join(dirname(physical), `${basename(physical)}#${basename(context.filename)}`) : physical;
-    const project = projectAt(settings.root ?? findRoot(dirname(physical), realPath(cwd)), settings.ignore);
     const tree = { program: sourceCode.ast, comments: sourceCode.getAllComments() } as unknown as ParsedTree;
-    return {
-      settings,
-      project,
-      path,
-      view: project.view({ path, text: sourceCode.text, tree, isBlock }),
-      toldOfSkipped: false,
-    };
+    const buffer = { path, text: sourceCode.text, tree, isBlock };
+    const project = projectOf(buffer, cwd, settings);
+    return { settings, project, path, view: project.view(buffer), toldOfSkipped: false };
   });
 }

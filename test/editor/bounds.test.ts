@@ -38,6 +38,20 @@ test("a list of 50 plug-ins keeps its finding", async () => {
   expect(await places({ "main.js": main })).toEqual([3]);
 });
 
+test("plain objects that meet at one parameter are followed while few, and past that their calls say so", () => {
+  const callOf = (count: number) => {
+    const main = `const make = () => () => 1; const use = (plugin) => plugin.run();
+      ${many(count, () => "use({ run: make() });")}`;
+    const { calls } = new Graph(new Project(temporaryProject({ "main.js": main })).view().snapshot);
+    const { targets, bounded } = calls[0]!;
+    return [targets.length, bounded];
+  };
+  expect([8, 9].map(callOf)).toEqual([
+    [1, undefined],
+    [0, "it is read from a value that may be any of many plain objects"],
+  ]);
+});
+
 test("a tangled file spends only its own budget, and its calls say so", () => {
   const files = { "table.js": table(300), "main.js": DISPATCH };
   const [alone, beside] = [files, { ...files, "a.js": tangle(600) }].map(

@@ -45,7 +45,14 @@ export function findingsText(analysis: Analysis, module: Module) {
       .races(DEFAULT_RACES)
       .findingsIn(module)
       .map(({ kind, call }) => `races ${kind} ${callText(call)}`),
+    ...sharersText(analysis),
   ];
+}
+
+/** For each use of a file in the project, the calls that use the same file. */
+function sharersText(analysis: Analysis) {
+  const { uses } = analysis.races(DEFAULT_RACES);
+  return uses.all.map((use) => [use, ...uses.sharing(use)].map(({ access }) => callText(access.call)).join(" "));
 }
 
 /** The lines at which two texts first differ. Comparing the whole of them would print thousands. */

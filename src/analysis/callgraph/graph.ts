@@ -1,6 +1,6 @@
 import { resolve } from "node:path";
 import { apiKey, type ApiName, apiOfSpecifier } from "../../catalog/api-name.js";
-import { type Indexer, ModuleIndex } from "../incremental/module-index.js";
+import { ModuleIndex } from "../incremental/module-index.js";
 import { type Expr, memberOf } from "../ir/module-ir.js";
 import { append, compareText, memo } from "../maps.js";
 import { PointsTo } from "../points-to/points-to.js";
@@ -10,6 +10,12 @@ import { type Call, compareCalls, compareModules, type Fn, type Module, ownExpor
 import { isAccessorCall, listAccessorCalls, newModule } from "./linking/modules.js";
 import type { CallNode } from "./linking/nodes.js";
 
+/**
+ * What one module adds to an index. It may follow targets, edges and imports and ask `pointsTo`, all of which is
+ * watched. It may not read another index, or keep anything from one module to the next.
+ */
+export type Indexer<K, V> = (module: Module, pointsTo: PointsTo, graph: Graph) => Iterable<readonly [K, V]>;
+
 /** Who calls whom in a project, and which functions are continuations and handlers. */
 export class Graph {
   readonly root: string;
@@ -18,7 +24,8 @@ export class Graph {
   private readonly linker: Linker;
   private readonly derived: Module["derived"] = new Map();
   private readonly indexes = new Map<unknown, ModuleIndex<unknown, unknown>>();
-  private readonly counts = { modules: 0, functions: 0 };
+  private readonly counts = { modules: 0, functions: 0, expressions: 0 };
+  private readonly numbers = new WeakMap<Expr, number>();
   private isRegistrar: (call: Call) => boolean = () => false;
   private registering: readonly Fn[] = [];
 
@@ -70,14 +77,20 @@ export class Graph {
 
   /** The index that `indexer` makes of all the modules. It is kept from edit to edit, so pass the same function. */
   index<K, V>(indexer: Indexer<K, V>): ModuleIndex<K, V> {
+    const { pointsTo } = this;
     const made = (): ModuleIndex<unknown, unknown> =>
-      new ModuleIndex<unknown, unknown>(indexer, this.pointsTo, this.sorted);
+      new ModuleIndex<unknown, unknown>((module) => indexer(module, pointsTo, this), pointsTo.isEditable, this.sorted);
     return memo(this.indexes, indexer, made) as ModuleIndex<K, V>;
   }
 
   /** The calls of the library functions that pass `test`, in file order. */
   apiCalls(test: (api: ApiName) => boolean): Call[] {
     return [...new Set(this.index(callsByApi).search(test))].sort(compareCalls);
+  }
+
+  /** A number that tells an expression from all others, through every edit. */
+  numberOf(expr: Expr): number {
+    return memo(this.numbers, expr, () => this.counts.expressions++);
   }
 
   moduleAt(path: string): Module | undefined {

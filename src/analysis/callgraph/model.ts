@@ -16,6 +16,8 @@ export interface Module {
   readonly calls: Call[];
   /** The tables of `derived`, one for each function given to it. All the modules of a graph share them. */
   readonly derived: Map<unknown, Map<unknown, unknown>>;
+  /** The tables of `fromIR`, which are its own. */
+  fromIR: Map<unknown, Map<unknown, unknown>> | undefined;
 }
 
 export interface Fn {

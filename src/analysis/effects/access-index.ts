@@ -1,16 +1,14 @@
 import type { Graph } from "../callgraph/graph.js";
 import type { ExecutionContexts } from "../callgraph/contexts/execution-contexts.js";
-import { isEntryPoint } from "../callgraph/entry-points.js";
-import { callersOf } from "../callgraph/callers.js";
-import { type Call, encloses, type Fn } from "../callgraph/model.js";
-import { append, memo } from "../maps.js";
+import { type Call, compareCalls, type Fn } from "../callgraph/model.js";
+import { append, countLeading, memo } from "../maps.js";
 import type { Locksets } from "../locksets/locksets.js";
-import { hasTrait, type SymbolicValue } from "../paths/symbolic-value.js";
+import type { SymbolicValue } from "../paths/symbolic-value.js";
 import { haveOneShape } from "../paths/path-shapes.js";
+import { AccessWays, filesNamedIn } from "./access-ways.js";
 import { byPlace, CallsBelow } from "./calls-below.js";
 import { type Access, accessOf, isChange, isFileOperation } from "./file-accesses.js";
-import { isSameThroughout } from "./private-folders.js";
-import { EffectPropagation, type Marker, type Step } from "./propagation.js";
+import type { Step } from "./propagation.js";
 
 /** An access on one file, or without `key` for as long as its path depends on the caller. */
 export interface Stage {
@@ -18,15 +16,12 @@ export interface Stage {
   readonly key: string | undefined;
 }
 
-/** A check for absence decides a write only from within a few helpers. */
-const DEEPEST_CHECK = 2;
 /** How many steps on each side a step is compared with, which keeps a very long function linear. */
 const NEAREST = 32;
 
 /** Which accesses lie under a function, and which files they name there. Locks are left until a step is asked. */
 export class AccessIndex {
   private readonly accesses = new Map<Call, Access | undefined>();
-  private readonly propagations = new Map<Access, EffectPropagation<undefined>>();
   private readonly changes = new CallsBelow((call) => {
     const access = this.accessAt(call);
     return access && isChange(access) ? access : undefined;
@@ -38,21 +33,17 @@ export class AccessIndex {
   private readonly steps = new Map<Fn, Map<string, Step[]>>();
   private readonly sorted = new Map<readonly Step[], Step[]>();
   private readonly reads = new Map<Fn, { stage: Stage; named: SymbolicValue | undefined }[]>();
-  private readonly marker: Marker<undefined> = {
-    mark: () => undefined,
-    key: ({ doubtful }) => (doubtful ? "?" : ""),
-    ends: (step) =>
-      (step.access.effect === "check" && step.helpers >= DEEPEST_CHECK) ||
-      (hasTrait(step.file, "unique") && this.isPrivateAbove(step)),
-  };
+  readonly ways: AccessWays;
   private knownAll: readonly Access[] | undefined;
   private knownNames: Map<string, Access[]> | undefined;
 
   constructor(
     private readonly graph: Graph,
     private readonly contexts: ExecutionContexts,
-    private readonly held: Locksets,
-  ) {}
+    held: Locksets,
+  ) {
+    this.ways = new AccessWays(held);
+  }
 
   /** Every access of the project, in file order. */
   get all(): readonly Access[] {
@@ -61,14 +52,14 @@ export class AccessIndex {
 
   /** The accesses of the whole project that can be to the file `key`. */
   naming(key: string): readonly Access[] {
+    if (this.graph.pointsTo.isEditable) {
+      const calls = this.graph.index(filesNamedIn).get(key).sort(compareCalls);
+      return calls.flatMap((call) => this.accessAt(call) ?? []);
+    }
     if (!this.knownNames) {
       this.knownNames = new Map();
-      for (const access of this.all) {
-        const propagation = this.propagationOf(access);
-        const tops = propagation.open.distinct.filter(({ call }) => isEntryPoint(call.fn));
-        const settled = tops.map(({ file }) => this.held.symbolic.frames.settle(file).key);
-        for (const name of new Set([...propagation.named(), ...settled])) append(this.knownNames, name, access);
-      }
+      for (const access of this.all)
+        for (const name of this.ways.namesOf(access)) append(this.knownNames, name, access);
     }
     return this.knownNames.get(key) ?? [];
   }
@@ -79,7 +70,7 @@ export class AccessIndex {
     const accesses = this[which].in(functions).sort((a, b) => byPlace(a.call, b.call));
     const tops = new Set(roots);
     return accesses.flatMap((access) => {
-      const propagation = this.propagationOf(access);
+      const propagation = this.ways.of(access);
       const staysOpen = propagation.open.all.some(({ call }) => tops.has(call.fn));
       const keys = staysOpen ? [undefined, ...propagation.named()] : propagation.named(functions);
       return keys.map((key) => ({ access, key }));
@@ -87,11 +78,11 @@ export class AccessIndex {
   }
 
   stagesOf(access: Access): Stage[] {
-    return [undefined, ...this.propagationOf(access).named()].map((key) => ({ access, key }));
+    return [undefined, ...this.ways.of(access).named()].map((key) => ({ access, key }));
   }
 
   stepsOf({ access, key }: Stage): readonly Step[] {
-    return this.propagationOf(access).stage(key).all;
+    return this.ways.of(access).stage(key).all;
   }
 
   /** The reads, checks and writes of `file` in the function of `call`, in order. */
@@ -104,20 +95,8 @@ export class AccessIndex {
     // Steps arrive in the order of the questions, and all of this function's are here by now.
     const sorted = memo(this.sorted, steps, () => steps.toSorted(inOrder));
     if (sorted.length <= 2 * NEAREST) return sorted;
-    let [low, high] = [0, sorted.length];
-    while (low < high) {
-      const middle = (low + high) >> 1;
-      if (sorted[middle]!.call.site.to < call.site.to) low = middle + 1;
-      else high = middle;
-    }
-    return sorted.slice(Math.max(0, low - NEAREST), low + NEAREST);
-  }
-
-  /** Whether a path with a made-up name is new in each run of the step's function, as it is not in a closure over it. */
-  isPrivateAbove({ call: { fn }, file }: Step): boolean {
-    const isClosure =
-      fn.parent !== undefined && fn.parent.id > 0 && callersOf(fn).every(({ call }) => encloses(fn.parent!, call.fn));
-    return !isClosure || !isSameThroughout(this.held.symbolic, file, fn, fn.ir);
+    const earlier = countLeading(sorted, (step) => step.call.site.to < call.site.to);
+    return sorted.slice(Math.max(0, earlier - NEAREST), earlier + NEAREST);
   }
 
   /** The reads in `fn` of other paths that have the shape of `file`. */
@@ -125,7 +104,7 @@ export class AccessIndex {
     const reads = memo(this.reads, fn, () =>
       this.stagesUnder([fn], "any")
         .filter(({ access }) => access.effect === "read")
-        .map((stage) => ({ stage, named: this.propagationOf(stage.access).fileOf(stage.key) })),
+        .map((stage) => ({ stage, named: this.ways.of(stage.access).fileOf(stage.key) })),
     );
     const isLike = (other: SymbolicValue): boolean => other.key !== file.key && haveOneShape(file, other);
     return reads.flatMap(({ stage, named }) =>
@@ -139,7 +118,7 @@ export class AccessIndex {
     for (const inner of functions) this.covered.add(inner);
     for (const access of this.any.in(functions)) {
       if (!/^(read|check|write|replace|update)$/.test(access.effect)) continue;
-      const propagation = this.propagationOf(access);
+      const propagation = this.ways.of(access);
       this.index(propagation.open.all);
       for (const key of propagation.named()) append(this.namers, key, access);
     }
@@ -150,10 +129,6 @@ export class AccessIndex {
       const byFile = memo(this.steps, step.call.fn, () => new Map<string, Step[]>());
       append(byFile, step.file.key, step);
     }
-  }
-
-  private propagationOf(access: Access): EffectPropagation<undefined> {
-    return memo(this.propagations, access, () => new EffectPropagation(this.held, access, this.marker));
   }
 
   private accessAt(call: Call): Access | undefined {

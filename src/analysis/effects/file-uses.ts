@@ -135,7 +135,7 @@ export class FileUses {
   /** The way up ends once the file is known to be private, or for a read, known never to be written. */
   private isFinal(step: Step): boolean {
     const { access, file } = step;
-    if (hasTrait(file, "unique")) return this.index.isPrivateAbove(step);
+    if (hasTrait(file, "unique")) return this.index.ways.isPrivateAbove(step);
     if (file.open || isChange(access)) return false;
     return access.effect !== "read" || !this.index.naming(file.key).some(isWrite);
   }

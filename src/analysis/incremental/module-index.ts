@@ -1,14 +1,7 @@
 import { compareModules, type Module } from "../callgraph/model.js";
 import { STAGES } from "../callgraph/linking/nodes.js";
 import { memo, NONE } from "../maps.js";
-import type { PointsTo } from "../points-to/points-to.js";
-import { Stage } from "./stage.js";
-
-/**
- * What one module adds to an index. It may follow targets, edges and imports and ask `pointsTo`, all of which is
- * watched. It may not read an edge's `blocks` or `carries`, or keep anything from one module to the next.
- */
-export type Indexer<K, V> = (module: Module, pointsTo: PointsTo) => Iterable<readonly [K, V]>;
+import { running, Stage } from "./stage.js";
 
 /** Facts from all the modules, by key. After an edit, only the modules that it reached are asked again. */
 export class ModuleIndex<K, V> {
@@ -20,11 +13,11 @@ export class ModuleIndex<K, V> {
   private readonly searches = new WeakMap<(key: K) => boolean, { tested: number; readonly passed: K[] }>();
 
   constructor(
-    private readonly indexer: Indexer<K, V>,
-    private readonly pointsTo: PointsTo,
+    private readonly entriesOf: (module: Module) => Iterable<readonly [K, V]>,
+    private readonly isEditable: boolean,
     modules: readonly Module[],
   ) {
-    this.stage = new Stage(STAGES.done, pointsTo.isEditable, (module) => this.add(module));
+    this.stage = new Stage(STAGES.done, isEditable, (module) => this.add(module));
     this.update([], modules);
   }
 
@@ -60,11 +53,22 @@ export class ModuleIndex<K, V> {
   private add(module: Module): void {
     this.remove(module);
     const keys: K[] = [];
-    for (const [key, value] of this.indexer(module, this.pointsTo)) {
+    for (const [key, value] of this.ask(module)) {
       const byModule = memo(this.table, key, () => (this.history.push(key), new Map<Module, V[]>()));
       memo(byModule, module, () => (keys.push(key), [])).push(value);
     }
     if (keys.length > 0) this.keysOf.set(module, keys);
+  }
+
+  /** What `derived` has kept for others would hide from this job what it rests on. */
+  private ask(module: Module): (readonly [K, V])[] {
+    const outer = running.derived;
+    running.derived = this.isEditable ? new Map() : module.derived;
+    try {
+      return [...this.entriesOf(module)];
+    } finally {
+      running.derived = outer;
+    }
   }
 
   private remove(module: Module): void {

@@ -2,8 +2,16 @@ import type { Watched, Watcher } from "./watchers.js";
 
 type Running = Pick<Stage<unknown>, "rank" | "remembers" | "key" | "depend">;
 
-/** The stage whose job is running, and how often jobs have looked at anything that can change. */
-export const running: { stage: Running | undefined; observations: number } = { stage: undefined, observations: 0 };
+interface Now {
+  /** The stage whose job is running. */
+  stage: Running | undefined;
+  /** How often jobs have looked at anything that can change. */
+  observations: number;
+  /** The tables of `derived` for a job that may not use what was worked out without it. */
+  derived: Map<unknown, Map<unknown, unknown>> | undefined;
+}
+
+export const running: Now = { stage: undefined, observations: 0, derived: undefined };
 
 /** Notes that the running job, if there is one, depends on `source`. */
 export function observe(source: Watched): void {

@@ -9,7 +9,6 @@ import type { ObjectValue } from "../points-to/values.js";
 import { relativePath } from "../project/root.js";
 import { type Expr, type MemberExpr, memberOf, type ModuleIR, UNKNOWN, within } from "../ir/module-ir.js";
 import { isFactory, sameInvocation } from "../callgraph/closures.js";
-import { memo } from "../maps.js";
 import { RecursiveMemo } from "../recursive-memo.js";
 import { CallFrames } from "./call-frames.js";
 import { libraryResult } from "./library-values.js";
@@ -27,7 +26,6 @@ const REPEATABLE_METHOD = /^(get|resolve|to|path|join)|(Path|Dir|File)$/;
 export class SymbolicEvaluator {
   private readonly known = new RecursiveMemo<Expr, SymbolicValue>();
   readonly frames = new CallFrames((module, expr) => this.of(module, expr), this.known);
-  private readonly ids = new Map<Expr, number>();
   /** The expression being evaluated, which names the opaque values made for it. */
   private current: { readonly expr: Expr; opaques: number } = { expr: UNKNOWN, opaques: 0 };
 
@@ -42,15 +40,13 @@ export class SymbolicEvaluator {
       this.current = outer;
       return value;
     };
-    return this.known.get(expr, evaluate, () => t.apply(`?${this.idOf(expr)}`, spell(module.ir, expr), [], "opaque"));
-  }
-
-  private idOf(expr: Expr): number {
-    return memo(this.ids, expr, () => this.ids.size);
+    return this.known.get(expr, evaluate, () =>
+      t.apply(`?${this.graph.numberOf(expr)}`, spell(module.ir, expr), [], "opaque"),
+    );
   }
 
   private opaque(label: string, trait: t.Trait = "opaque"): SymbolicValue {
-    return t.apply(`?${this.idOf(this.current.expr)}.${this.current.opaques++}`, label, [], trait);
+    return t.apply(`?${this.graph.numberOf(this.current.expr)}.${this.current.opaques++}`, label, [], trait);
   }
 
   private evaluate(module: Module, expr: Expr): SymbolicValue {
@@ -74,7 +70,7 @@ export class SymbolicEvaluator {
         return this.member(module, expr);
       case "item": {
         const object = this.of(module, expr.object);
-        if (!expr.key) return t.apply(`item${this.idOf(expr)}`, "item", [object], "item");
+        if (!expr.key) return t.apply(`item${this.graph.numberOf(expr)}`, "item", [object], "item");
         const key = this.of(module, expr.key);
         return key.kind === "text" ? t.field(object, key.text) : t.apply("[]", spell(module.ir, expr), [object, key]);
       }
@@ -94,7 +90,7 @@ export class SymbolicEvaluator {
       case "operation":
         // A counter gives each caller in this process a name of its own.
         return expr.operator === "++"
-          ? t.apply(`${this.idOf(expr)}.${t.COUNT}`, t.COUNT, [], "unique")
+          ? t.apply(`${this.graph.numberOf(expr)}.${t.COUNT}`, t.COUNT, [], "unique")
           : t.apply(expr.operator, "…", all(expr.operands));
       case "cast":
         return this.of(module, expr.value);
@@ -259,12 +255,8 @@ export class SymbolicEvaluator {
         for (const value of pointsTo.valuesOf(object.module, parent)) if (value.kind === "object") family.add(value);
       }
     }
-    for (const { module, store } of family.size > 0 ? (pointsTo.heap.stores.get(name) ?? []) : []) {
-      if (
-        module.file.isTest ||
-        !pointsTo.valuesOf(module, store.object).some((v) => v.kind === "object" && family.has(v))
-      )
-        continue;
+    for (const { module, store } of pointsTo.storesInto(family, name)) {
+      if (module.file.isTest) continue;
       const writer = functionAt(module, store.to);
       const term = this.of(module, store.value);
       const constructs = writer.ir.members !== undefined || (!writer.ir.home && store.object.kind === "this");

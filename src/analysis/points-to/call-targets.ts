@@ -72,8 +72,7 @@ function resolutionOf(callees: Callee[]): Resolution {
       apis.push({ callee: value.api, args, receiver });
       if (value.catalogued) catalogued = apis.length;
     } else if (value.kind === "skipped") skipped ??= value.file;
-    else if (value.kind === "overflow")
-      bounded = "a file on the way to it moves more values about than can be followed";
+    else if (value.kind === "overflow") bounded ??= value.bound;
   }
   if (apis.length - catalogued > MOST_UNCATALOGUED) {
     apis.length = catalogued;

@@ -6,7 +6,7 @@ import { append, memo } from "../maps.js";
 import type { Fn, Module } from "../callgraph/model.js";
 import type { Locals } from "./locals.js";
 import { isAccessor, ITEMS, type PlacedStore, PropertyNames } from "./property-names.js";
-import { type ApiValue, ObjectValue, stepInto, type Value, type Written } from "./values.js";
+import { type ApiValue, MIXED, ObjectValue, stepInto, type Value, type Written } from "./values.js";
 
 /** The slot for what a map holds under any literal key. */
 export const KEYED_ITEMS = "[*]";
@@ -14,6 +14,10 @@ export const KEYED_ITEMS = "[*]";
 const LINKS = [INHERITS, COPIES, "prototype"];
 /** The slot for all the methods of a class or of its instances. */
 export const METHODS = "[methods]";
+/** What is read under these names from plain data is the language's own. */
+const DATA_METHODS: ReadonlySet<string> = new Set(
+  [Array, String, Map, Set].flatMap((type) => Object.getOwnPropertyNames(type.prototype)),
+);
 const EVERYTHING = "<everything>";
 
 /** What the heap needs from the evaluation of expressions. */
@@ -34,7 +38,7 @@ export interface Evaluator {
 export class Heap {
   readonly names = new PropertyNames();
   readonly accessors: ReadonlySet<string> = this.names.accessors;
-  readonly stores: ReadonlyMap<string, readonly PlacedStore[]> = this.names.stores;
+  readonly stores = this.names.watchedStores;
   private readonly active = new Set<string>(LINKS);
 
   constructor(
@@ -104,7 +108,8 @@ export class Heap {
       }
       case "skipped":
       case "overflow":
-        return this.sets.add(into, value);
+        if (value !== MIXED || !DATA_METHODS.has(name)) this.sets.add(into, value);
+        return;
       case "bound":
     }
   }
@@ -119,6 +124,12 @@ export class Heap {
     // What a test puts into the program's objects is a mock, and no part of the program.
     if (written.module.file.isTest && !object.module.file.isTest) return;
     this.sets.add(this.writesTo(object, name), written);
+  }
+
+  /** What is assigned to `object[name]`. It is complete once the analysis has settled. */
+  assignedTo(object: ObjectValue, name: string): PointsToSet<Written> {
+    this.activate(name);
+    return this.writesTo(object, name);
   }
 
   heirsOf(object: ObjectValue): PointsToSet<Value> {
@@ -192,7 +203,7 @@ export class Heap {
   private activate(name: string): void {
     if (this.active.has(name)) return;
     this.active.add(name);
-    for (const placed of this.stores.get(name) ?? []) {
+    for (const placed of this.names.stores.get(name) ?? []) {
       this.sets.within(this.evaluator.localsOf(placed.module).owner, () => this.follow(placed));
     }
   }
@@ -240,7 +251,7 @@ export class Heap {
       if (object.allocation?.kind === "exports") sets.pipe(evaluator.setOf(object.module, value), set);
       else evaluator.handOn(evaluator.setOf(object.module, value), set);
     }
-    if (evaluator.isEditable || object.isCollection || this.stores.has(name) || object.writes?.has(name)) {
+    if (evaluator.isEditable || object.isCollection || this.names.stores.has(name) || object.writes?.has(name)) {
       sets.eachRecord(this.writesTo(object, name), ({ module, value }) =>
         evaluator.handOn(evaluator.setOf(module, value), set),
       );

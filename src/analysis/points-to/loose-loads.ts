@@ -4,7 +4,7 @@ import type { Evaluator } from "./heap.js";
 import type { PlacedStore } from "./property-names.js";
 import { PointsToSet } from "./points-to-set.js";
 import type { Propagator } from "./propagator.js";
-import type { Value } from "./values.js";
+import { MIXED, type Value } from "./values.js";
 
 /** Members that every built-in has, and so say nothing about which object they are read from. */
 const COMMON_MEMBERS: ReadonlySet<string> = new Set([
@@ -101,5 +101,5 @@ export class LooseLoads {
 
 /** Whether nothing in the set is the project's or Node's own; with `ever`, whether that can come to be. */
 function isForeign({ values, constant }: PointsToSet<Value>, ever = false): boolean {
-  return (ever && !constant) || values.every((value) => value.kind === "api" && !value.core);
+  return (ever && !constant) || values.every((value) => value === MIXED || (value.kind === "api" && !value.core));
 }

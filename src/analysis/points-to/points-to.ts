@@ -1,4 +1,4 @@
-import type { Fn, Module } from "../callgraph/model.js";
+import { compareModules, type Fn, type Module } from "../callgraph/model.js";
 import type { CallNode } from "../callgraph/linking/nodes.js";
 import { observe } from "../incremental/stage.js";
 import { type Expr, stringOf } from "../ir/module-ir.js";
@@ -15,12 +15,14 @@ import { LooseLoads } from "./loose-loads.js";
 import { ModuleValues } from "./module-values.js";
 import { Parameters } from "./parameters.js";
 import { PointsToSet } from "./points-to-set.js";
+import type { PlacedStore } from "./property-names.js";
 import { Propagator } from "./propagator.js";
 import {
   type ApiValue,
   compareValues,
   functionOf,
   handedOn,
+  MIXED,
   type ObjectValue,
   OVERFLOW,
   type Value,
@@ -60,7 +62,7 @@ export class PointsTo implements Evaluator {
     this.outside = new ModuleValues(this.sets, this.heap, this, helpers);
     this.calls = new CallFlow(this);
     this.guesses = new Guesses(this.sets, isEditable);
-    this.loose = new LooseLoads(this.sets, this, this.heap.stores, this.guesses, isEditable);
+    this.loose = new LooseLoads(this.sets, this, this.heap.names.stores, this.guesses, isEditable);
   }
 
   /** Whether `replace` can make this change. If not, the analysis has to start afresh. */
@@ -108,18 +110,29 @@ export class PointsTo implements Evaluator {
     return this.calls.targets.publish();
   }
 
-  /** In an order that depends on the code alone. */
+  /** Those that are known, in an order that depends on the code alone. */
   valuesOf(module: Module, expr: Expr): readonly Value[] {
     const sets = this.setsOf(module, expr);
     this.settle();
     for (const set of sets) if (!set.constant) observe(set);
     const values = sets.length === 1 ? sets[0]!.values : [...new Set(sets.flatMap((set) => set.values))];
-    return values.length > 1 ? values.toSorted(compareValues) : values;
+    const known = values.includes(MIXED) ? values.filter((value) => value !== MIXED) : values;
+    return known.length > 1 ? known.toSorted(compareValues) : known;
   }
 
   functionsOf(module: Module, expr: Expr): Fn[] {
     if (expr.kind === "function") return [module.functions[expr.id]!];
     return [...new Set(this.valuesOf(module, expr).flatMap((value) => functionOf(value) ?? []))];
+  }
+
+  /** The assignments to the property `name` of any of `objects`, in the order of the files. */
+  storesInto(objects: Iterable<ObjectValue>, name: string): PlacedStore[] {
+    if (!this.heap.stores.has(name)) return [];
+    const sets = [...objects].map((object) => this.heap.assignedTo(object, name));
+    this.settle();
+    for (const set of sets) observe(set);
+    const stores = new Set(sets.flatMap(({ values }) => values.filter((one): one is PlacedStore => "store" in one)));
+    return [...stores].sort((a, b) => compareModules(a.module, b.module) || a.store.to - b.store.to);
   }
 
   /** The project module that `specifier` leads to from `module`. */

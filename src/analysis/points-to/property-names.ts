@@ -1,8 +1,10 @@
 import { blockingCalls } from "../../catalog/blocking-calls.js";
 import { compareModules, type Module } from "../callgraph/model.js";
+import { observe, running } from "../incremental/stage.js";
+import { newWatched, type Watched, wakeWatchers } from "../incremental/watchers.js";
 import { COPIES, type Expr, type ModuleIR, type Store } from "../ir/module-ir.js";
 import { mayHoldFunction } from "../ir/queries.js";
-import { memo } from "../maps.js";
+import { countLeading, memo } from "../maps.js";
 import type { Written } from "./values.js";
 
 /** The slot for what is stored under a computed name, or in a collection. */
@@ -27,7 +29,14 @@ export class PropertyNames {
   readonly getters = new Set<string>();
   /** In the order of the files. */
   readonly stores = new Map<string, PlacedStore[]>();
+  /** The same, for those who have to hear of a change. */
+  readonly watchedStores: Pick<ReadonlyMap<string, readonly PlacedStore[]>, "get" | "has"> = {
+    get: (name) => this.look(name, this.listsWatched),
+    has: (name) => this.look(name, this.namesWatched) !== undefined,
+  };
   hasCopies = false;
+  private readonly listsWatched = new Map<string, Watched>();
+  private readonly namesWatched = new Map<string, Watched>();
   /** How often the project defines each method that built-ins have too. */
   private readonly namesakes = new Map<string, number>();
 
@@ -48,6 +57,8 @@ export class PropertyNames {
       const placed = { module, name: store.name ?? ITEMS, store, value: store.value };
       const list = memo(this.stores, placed.name, () => []);
       list.splice(endOf(list, module), 0, placed);
+      wakeWatchers(this.listsWatched.get(placed.name));
+      if (list.length === 1) wakeWatchers(this.namesWatched.get(placed.name));
       return placed;
     });
   }
@@ -57,7 +68,10 @@ export class PropertyNames {
     for (const { name = ITEMS } of module.ir.stores) {
       const list = this.stores.get(name)!;
       list.splice(endOf(list, module) - 1, 1);
-      if (list.length === 0) this.stores.delete(name);
+      wakeWatchers(this.listsWatched.get(name));
+      if (list.length > 0) continue;
+      this.stores.delete(name);
+      wakeWatchers(this.namesWatched.get(name));
     }
   }
 
@@ -79,6 +93,11 @@ export class PropertyNames {
     return holds;
   }
 
+  private look(name: string, watched: Map<string, Watched>): readonly PlacedStore[] | undefined {
+    if (running.stage?.remembers) observe(memo(watched, name, newWatched));
+    return this.stores.get(name);
+  }
+
   private countNamesakes(ir: ModuleIR, by: number, counts: Map<string, number>): void {
     eachDefinition(ir, (name, value) => {
       if (BUILT_IN_METHODS.has(name) && mayHoldFunction(value)) counts.set(name, (counts.get(name) ?? 0) + by);
@@ -97,12 +116,6 @@ function eachDefinition({ stores, allocations }: ModuleIR, visit: (name: string,
 
 /** The place in `list` after the stores of `module` and of the modules before it. */
 function endOf(list: readonly PlacedStore[], module: Module): number {
-  let [low, high] = [0, list.length];
-  if (high === 0 || compareModules(list[high - 1]!.module, module) <= 0) return high;
-  while (low < high) {
-    const middle = (low + high) >> 1;
-    if (compareModules(list[middle]!.module, module) <= 0) low = middle + 1;
-    else high = middle;
-  }
-  return low;
+  const isEarlier = (placed: PlacedStore): boolean => compareModules(placed.module, module) <= 0;
+  return list.length === 0 || isEarlier(list.at(-1)!) ? list.length : countLeading(list, isEarlier);
 }

@@ -7,13 +7,13 @@ import { lockCalls } from "../../catalog/lock-libraries.js";
 import { compareText } from "../maps.js";
 import type { ProjectFile } from "../project/snapshot.js";
 import { type AllocationSite, type Expr, NOTHING } from "../ir/module-ir.js";
-import { derived } from "../callgraph/derived.js";
+import { fromIR } from "../callgraph/derived.js";
 import { definitionOf, mayHoldFunction } from "../ir/queries.js";
 import type { PointsToSet } from "./points-to-set.js";
 import { compareModules, type Fn, type Module } from "../callgraph/model.js";
 
 /** What an expression may evaluate to. Strings and numbers are not tracked, and a promise stands for its value. */
-export type Value = ObjectValue | BoundValue | ApiValue | SkippedValue | typeof OVERFLOW;
+export type Value = ObjectValue | BoundValue | ApiValue | SkippedValue | OverflowValue;
 
 /** All the objects made at one place in the source. A class's prototype and its instances are one value. */
 export class ObjectValue {
@@ -51,8 +51,20 @@ export class ObjectValue {
   }
 }
 
-/** Stands for the values that a module's budget kept back. */
-export const OVERFLOW = { kind: "overflow" } as const;
+/** Stands for all the values that a bound has kept back. It marks each call that it reaches. */
+export interface OverflowValue {
+  readonly kind: "overflow";
+  readonly bound: string;
+}
+
+export const OVERFLOW: OverflowValue = {
+  kind: "overflow",
+  bound: "a file on the way to it moves more values about than can be followed",
+};
+export const MIXED: OverflowValue = {
+  kind: "overflow",
+  bound: "it is read from a value that may be any of many plain objects",
+};
 
 /** An expression together with the module that gives it meaning. */
 export interface Written {
@@ -158,7 +170,7 @@ function isInert({ module, allocation, isCollection }: ObjectValue): boolean {
   return holdsNothing(allocation, 0) && (isCollection || size > LARGEST_RECORD) && !assignedTo(module).has(allocation);
 }
 
-const assignedTo = derived(({ ir }: Module): ReadonlySet<AllocationSite | undefined> => {
+const assignedTo = fromIR(({ ir }: Module): ReadonlySet<AllocationSite | undefined> => {
   const objects = ir.stores.map(({ object }) => definitionOf(ir, object));
   return new Set(objects.flatMap((object) => (object.kind === "allocation" ? [ir.allocations[object.id]] : [])));
 });
@@ -187,6 +199,7 @@ export function compareValues(a: Value, b: Value): number {
       Number(b.catalogued) - Number(a.catalogued) || a.depth - b.depth || compareText(apiKey(a.api), apiKey(b.api))
     );
   if (a.kind === "skipped" && b.kind === "skipped") return compareText(a.file.path, b.file.path);
+  if (a.kind === "overflow" && b.kind === "overflow") return compareText(a.bound, b.bound);
   return KINDS.indexOf(a.kind) - KINDS.indexOf(b.kind);
 }
 

@@ -6,7 +6,7 @@ import { Resolver } from "./resolver.js";
 import { Stamps } from "./stamps.js";
 import { type Listing, walk } from "./walk.js";
 
-/** Every half-typed import leaves an answer in the resolver, which starts afresh after this many. */
+/** Every half-typed import leaves an answer in the resolver, which starts afresh after this many, and one for each file. */
 const MOST_STRAY_ANSWERS = 200;
 
 /** Which files lie under a folder and where their imports lead, as the disk stood when it was made. */
@@ -47,7 +47,8 @@ export class Layout {
 
   /** With `nearby`, it looks only at those folders and at a few more. */
   isOutOfDate(nearby?: readonly string[]): boolean {
-    return this.stamps.changed(nearby).length > 0 || this.resolver.size > this.neededAnswers + MOST_STRAY_ANSWERS;
+    const strays = this.resolver.size - this.neededAnswers;
+    return this.stamps.changed(nearby).length > 0 || strays > MOST_STRAY_ANSWERS + this.listed.size;
   }
 
   private watch(path: string): void {

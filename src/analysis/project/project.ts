@@ -67,8 +67,7 @@ export class Project {
 
   /** The project as it is on disk now, with `buffer` in place of its file. */
   view(buffer?: Buffer): View {
-    const unsaved = buffer !== undefined && (this.sources.get(buffer.path)?.text ?? buffer.text) !== buffer.text;
-    const look = this.budget.ask(buffer, unsaved);
+    const look = this.budget.ask(buffer, buffer !== undefined && this.isUnsaved(buffer));
     if (look === "nearby") this.sweep(this.neighboursOf(buffer!.path));
     else if (look === "everywhere") this.budget.spend(() => this.sweep());
     if (!buffer) return this.viewOf(this.saved());
@@ -91,6 +90,15 @@ export class Project {
     else snapshot = this.overlay(buffer, source, last?.snapshot);
     this.edit = { path, source, snapshot, file: fileIn(snapshot, path) };
     return this.viewOf(snapshot, path, source);
+  }
+
+  /** Whether `buffer` is the next keystroke of a burst of typing. */
+  isTyping(buffer: Buffer): boolean {
+    return this.budget.continuesBurst(buffer) && this.isUnsaved(buffer);
+  }
+
+  private isUnsaved({ path, text }: Buffer): boolean {
+    return (this.sources.get(path)?.text ?? text) !== text;
   }
 
   private viewOf(snapshot: Snapshot, bufferPath?: string, buffer?: Source): View {

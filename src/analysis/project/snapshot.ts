@@ -1,4 +1,5 @@
 import type { ModuleIR } from "../ir/module-ir.js";
+import { countLeading } from "../maps.js";
 import type { FileRole } from "./file-roles.js";
 import type { UnresolvedImports } from "./resolution/unresolved.js";
 import type { Import } from "./resolver.js";
@@ -88,13 +89,7 @@ export function fileIn({ files }: Snapshot, path: string): ProjectFile | undefin
 
 /** Where `path` stands, or would stand, among sorted files. */
 export function placeOf(files: readonly ProjectFile[], path: string): number {
-  let [low, high] = [0, files.length];
-  while (low < high) {
-    const middle = (low + high) >> 1;
-    if (files[middle]!.path < path) low = middle + 1;
-    else high = middle;
-  }
-  return low;
+  return countLeading(files, (file) => file.path < path);
 }
 
 /** The paths of the project's files that a file imports. */

@@ -4,6 +4,7 @@ import { type ParserOptions, parseSync, type Program } from "oxc-parser";
 import type { Comment } from "../ir/builder.js";
 import { lower } from "../ir/lower.js";
 import type { ModuleIR } from "../ir/module-ir.js";
+import { countLeading } from "../maps.js";
 import { componentCode, isComponent } from "./components/scripts.js";
 import { nestingProblem } from "./nesting.js";
 
@@ -94,13 +95,7 @@ export function parserOptionsFor(path: string, extension = extname(path)): Parse
 
 /** The 1-based line of an offset. `breaks` may be kept from an earlier call of `lineBreaks` on the same text. */
 export function lineAt(text: string, offset: number, breaks: readonly number[] = lineBreaks(text)): number {
-  let [low, high] = [0, breaks.length];
-  while (low < high) {
-    const middle = (low + high) >> 1;
-    if (breaks[middle]! < offset) low = middle + 1;
-    else high = middle;
-  }
-  return low + 1;
+  return countLeading(breaks, (at) => at < offset) + 1;
 }
 
 export function lineBreaks(text: string): number[] {

@@ -15,7 +15,7 @@ const MISSING: Stamp = { ctimeMs: -1, size: -1, ino: -1 };
 /** Equal to no stamp. It stands for one taken so soon after a change that it would prove nothing. */
 const TOO_FRESH: Stamp = { ctimeMs: NaN, size: NaN, ino: NaN };
 /** How many paths a partial sweep looks at besides those that it is given. */
-const SLICE = 40;
+const SLICE = 8;
 const MAY_BE_MISSING = { throwIfNoEntry: false };
 
 function stampOf(path: string): Stamp {

@@ -24,15 +24,20 @@ export class SweepBudget {
   ask(file: Linted | undefined, unsaved: boolean): "everywhere" | "nearby" | "nowhere" {
     const now = performance.now();
     const waited = now - this.lastAsked;
-    const { last } = this;
+    const isKeystroke = unsaved && file !== undefined && this.continuesBurst(file);
     this.lastAsked = now;
     this.last = file && { path: file.path, text: file.text };
-    if (unsaved && waited < PAUSE_MS && file?.path === last?.path && file?.text !== last?.text) return "nearby";
+    if (isKeystroke) return "nearby";
     const again = file === undefined || this.linted.has(file.path);
     if (again) this.linted.clear();
     if (file) this.linted.add(file.path);
     this.credit = again || waited > PAUSE_MS ? BURST_MS : Math.min(BURST_MS, this.credit + waited * SHARE);
     return this.credit > 0 || unsaved ? "everywhere" : "nowhere";
+  }
+
+  /** Whether the last lint was just now, and of another text of this file. */
+  continuesBurst({ path, text }: Linted): boolean {
+    return path === this.last?.path && text !== this.last.text && performance.now() - this.lastAsked < PAUSE_MS;
   }
 
   /** Runs a sweep, and charges its time. */

@@ -1,7 +1,7 @@
 import { STATE_CHANGES } from "../../../catalog/plain-calls.js";
 import { type Expr, type Fact, type Region, type ModuleIR, within } from "../../ir/module-ir.js";
 import { append, memo } from "../../maps.js";
-import { derived } from "../derived.js";
+import { derived, fromIR } from "../derived.js";
 import { type Call, encloses, type Fn, functionAt, type Module, regionsAround } from "../model.js";
 import { definitionOf, isTrue, spell } from "../../ir/queries.js";
 
@@ -28,7 +28,7 @@ export interface SlotWrite {
   readonly marks?: Expr;
 }
 
-const writesIn = derived(({ ir }: Module) => indexWrites(ir));
+const writesIn = fromIR(({ ir }: Module) => indexWrites(ir));
 const guardsIn = derived<Fn, Map<Region, Guard | undefined>>(() => new Map());
 
 /** The guard that keeps a call from running again. One that is never reset is preferred. */

@@ -1,7 +1,7 @@
 import { ERROR_PARAMETER, MIDDLEWARE_PARAMETERS } from "../../../catalog/callback-takers.js";
 import { MESSAGE_NAMES, REQUEST_NAMES, RESOLVER_PARAMETERS } from "../../../catalog/serving-signs.js";
 import { append, NONE } from "../../maps.js";
-import { derived } from "../derived.js";
+import { fromIR } from "../derived.js";
 import type { Fn, Module } from "../model.js";
 
 const MIDDLEWARE_PARAMETER = /^_?(req|request|ctx|context|c|socket|msg|message|err|error)$/;
@@ -46,7 +46,7 @@ export function takenFromFirst({ id, ir, module }: Fn): readonly string[] {
   return (ir.parameters[0]?.name === "" && destructuredIn(module).get(id)) || NONE;
 }
 
-const destructuredIn = derived(({ ir }: Module): Map<number, string[]> => {
+const destructuredIn = fromIR(({ ir }: Module): Map<number, string[]> => {
   const names = new Map<number, string[]>();
   for (const { object, name } of ir.reads) {
     const given = object.kind === "either" ? object.options[0] : object;

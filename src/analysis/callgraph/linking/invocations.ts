@@ -73,6 +73,7 @@ export class Invocations {
 
   private visit(call: CallNode): void {
     const { direct, site } = call;
+    const before = this.stage.remembers ? direct.map(chargeOf) : NONE;
     for (const edge of direct) {
       edge.blocks = edge.timing === "now";
       edge.carries = true;
@@ -84,6 +85,11 @@ export class Invocations {
     for (const edge of direct) {
       if (edge.kind === "call") for (const invocation of edge.to.invocations) this.atCaller({ edge, invocation });
     }
+    before.forEach((charge, index) => {
+      if (charge === chargeOf(direct[index]!)) return;
+      call.recharge(direct[index]!);
+      this.touched.add(call.fn.module);
+    });
     const { outcome } = this;
     this.publish(call, outcome);
     if (outcome.cut || outcome.edges.length + outcome.offers.length > 0) this.outcome = { offers: [], edges: [] };
@@ -236,6 +242,10 @@ export class Invocations {
     const source: Expr | undefined = index < 0 ? { kind: "this", fn: id } : given ? typed : fallback();
     return source ? this.pointsTo.functionsOf(module, path.reduce<Expr>(memberOf, source)) : [];
   }
+}
+
+function chargeOf({ blocks, carries }: Edge): number {
+  return Number(blocks) + 2 * Number(carries);
 }
 
 function isSameSort(a: Invocation, b: Invocation): boolean {

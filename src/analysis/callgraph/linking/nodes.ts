@@ -112,6 +112,12 @@ export class CallNode implements Call {
     this.passed = edges;
   }
 
+  /** Tells those who have looked at one of its edges that `blocks` or `carries` is now different. */
+  recharge(edge: Edge): void {
+    wakeWatchers(this.allEdgesWatched);
+    (edge.to as FnNode).wakeIndexes();
+  }
+
   /** A job for this very call or for its module is run again anyway when the call changes. */
   private look(at: "watched" | "edgesWatched" | "allEdgesWatched" = "watched"): number {
     const { stage } = running;
@@ -178,6 +184,10 @@ export class FnNode implements Fn {
     if (this.edges.length === 0) return;
     this.edges = this.edges.toSpliced(this.edges.lastIndexOf(edge), 1);
     if (!edge.through) wakeWatchers(this.callersWatched);
+    wakeWatchers(this.allCallersWatched);
+  }
+
+  wakeIndexes(): void {
     wakeWatchers(this.allCallersWatched);
   }
 

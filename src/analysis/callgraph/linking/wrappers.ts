@@ -1,6 +1,6 @@
 import type { Expr } from "../../ir/module-ir.js";
 import { guardAround } from "../contexts/guards.js";
-import { derived } from "../derived.js";
+import { derived, fromIR } from "../derived.js";
 import { append } from "../../maps.js";
 import type { Call, Fn, Module } from "../model.js";
 import { definitionOf, parameterPathOf, type ParameterPath } from "../../ir/queries.js";
@@ -76,9 +76,9 @@ export function isGivenToAnother(module: Module, object: Expr, fn: Fn): boolean 
 }
 
 /** For each function that is written as an argument, or as a property of one, that call. */
-const givingsIn = derived(({ calls, ir }: Module): Map<number, Call[]> => {
+const givingsIn = fromIR(({ calls, ir }: Module): Map<number, Call[]> => {
   const index = new Map<number, Call[]>();
-  for (const call of calls) {
+  for (const call of calls.slice(0, ir.sites.length)) {
     for (const arg of call.site.args) {
       const values = arg.kind === "allocation" ? ir.allocations[arg.id]!.properties.map(([, value]) => value) : [arg];
       for (const value of values) if (value.kind === "function") append(index, value.id, call);

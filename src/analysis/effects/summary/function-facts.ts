@@ -1,5 +1,5 @@
 import { PROMISE_METHODS } from "../../../catalog/callback-takers.js";
-import { derived } from "../../callgraph/derived.js";
+import { derived, fromIR } from "../../callgraph/derived.js";
 import { type Call, type Fn, functionAt, methodName, type Module, receiverOf } from "../../callgraph/model.js";
 import type { Assignment, Expr, MemberExpr, Store } from "../../ir/module-ir.js";
 import { append } from "../../maps.js";
@@ -19,7 +19,7 @@ export function factsOf(fn: Fn): FunctionFacts {
   return factsByFunction(fn.module)[fn.id] ?? NO_FACTS;
 }
 
-const factsByFunction = derived((module: Module): FunctionFacts[] => {
+const factsByFunction = fromIR((module: Module): FunctionFacts[] => {
   const { ir } = module;
   const all: FunctionFacts[] = [];
   const at = (point: number): FunctionFacts =>
@@ -47,7 +47,7 @@ const factsByFunction = derived((module: Module): FunctionFacts[] => {
 });
 
 /** By variable: the points at which it is mentioned. */
-export const mentionsOf = derived(({ ir }: Module): ReadonlyMap<number, readonly number[]> => {
+export const mentionsOf = fromIR(({ ir }: Module): ReadonlyMap<number, readonly number[]> => {
   const found = new Map<number, number[]>();
   ir.mentionAt.forEach((id, point) => id >= 0 && append(found, id, point));
   return found;

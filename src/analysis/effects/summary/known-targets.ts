@@ -56,11 +56,11 @@ export function hasOnlyKnownTargets(pointsTo: PointsTo, call: Call): boolean {
           for (const value of [...held, ...items, ...(kind === "object" ? parents : [])])
             pending.push([object.module, value]);
         }
-        for (const { module: writer, store } of pointsTo.heap.stores.get(name ?? "[]") ?? []) {
-          if (writer.file.isTest) continue;
-          if (pointsTo.valuesOf(writer, store.object).some((value) => objects.includes(value)))
-            pending.push([writer, store.value]);
-        }
+        for (const { module: writer, store } of pointsTo.storesInto(
+          objects.filter((value) => value.kind === "object"),
+          name ?? "[]",
+        ))
+          if (!writer.file.isTest) pending.push([writer, store.value]);
         break;
       }
       case "result": {

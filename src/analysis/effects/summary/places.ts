@@ -1,6 +1,6 @@
 import { methodEffectOf } from "../../../catalog/call-effects.js";
 import { MUTATING_METHODS } from "../../../catalog/plain-calls.js";
-import { derived } from "../../callgraph/derived.js";
+import { fromIR } from "../../callgraph/derived.js";
 import { append } from "../../maps.js";
 import { type Call, type Edge, type Fn, methodName, type Module, receiverOf } from "../../callgraph/model.js";
 import { type Expr, stringOf } from "../../ir/module-ir.js";
@@ -243,10 +243,12 @@ class Search {
     const within = (values: readonly Expr[]): Place[] =>
       isShallow ? [] : values.flatMap((value) => this.run(fn, value, [ITEM, ...path.slice(1)]));
     const returned = (from: readonly Edge[], rest: readonly string[]): Place[] =>
-      from.flatMap((edge) =>
-        edge.to.ir.returns
-          .flatMap((value) => this.run(edge.to, value, rest))
-          .flatMap((place) => this.lift(place, edge)),
+      distinct(
+        from.flatMap((edge) => {
+          if (this.steps > MOST_STEPS) return [placeOf({ kind: "unknown" }, rest)];
+          const places = distinct(edge.to.ir.returns.flatMap((value) => this.run(edge.to, value, rest)));
+          return places.flatMap((place) => this.lift(place, edge));
+        }),
       );
     if (targets.length > 0) {
       const direct = edges.filter(({ kind }) => kind === "call");
@@ -281,8 +283,12 @@ class Search {
   }
 }
 
+function distinct(places: Place[]): Place[] {
+  return places.length > 1 ? [...new Map(places.map((place) => [place.key, place])).values()] : places;
+}
+
 /** By variable: what a function puts into the object that it holds. */
-const additionsIn = derived((fn: Fn): ReadonlyMap<number, readonly Expr[]> => {
+const additionsIn = fromIR((fn: Fn): ReadonlyMap<number, readonly Expr[]> => {
   const found = new Map<number, Expr[]>();
   const note = (object: Expr | undefined, values: readonly Expr[]): void => {
     let root = object;
