@@ -20,7 +20,8 @@ const BY_NAME: ReadonlyMap<string, CallEffect> = new Map(
        Object.keys Object.hasOwn Object.is Object.getOwnPropertyNames Object.prototype.hasOwnProperty
        Object.prototype.toString process.cwd process.uptime process.hrtime process.hrtime.bigint process.memoryUsage
        process.stdout.write process.stderr.write crypto.randomUUID clearTimeout clearInterval clearImmediate
-       SharedArrayBuffer ArrayBuffer Int32Array Uint8Array Response Response.json Headers Blob Promise Promise.reject`,
+       SharedArrayBuffer ArrayBuffer Int32Array Uint8Array Response Response.json Headers Blob Promise Promise.reject
+       AbortController escape unescape`,
       { effect: "computes" },
     ),
     ...rows("util", "format inspect promisify isDeepStrictEqual stripVTControlCharacters", { effect: "computes" }),
@@ -29,6 +30,12 @@ const BY_NAME: ReadonlyMap<string, CallEffect> = new Map(
     }),
     ...rows("js-yaml", "load safeLoad dump safeDump", { effect: "computes" }),
     ...rows("yaml json5 toml ini jsonc-parser", "parse stringify", { effect: "computes" }),
+    ...rows("sanitize-filename slugify ms bytes escape-html", ".", { effect: "computes" }),
+    ...rows("jsonrepair", "jsonrepair", { effect: "computes" }),
+    ...rows("jsonwebtoken", "decode", { effect: "computes" }),
+    ...rows("lodash", "camelCase kebabCase snakeCase startCase capitalize escape escapeRegExp isEqual isEmpty", {
+      effect: "computes",
+    }),
     ...rows("next/server", "NextResponse NextResponse.json NextResponse.redirect", { effect: "computes" }),
     ...rows(
       "globalThis",

@@ -74,38 +74,42 @@ test("nothing is written when a file changes during the run", () => {
   expect(said).toContain("pages.mjs changed while it was being repaired");
 });
 
-test.each([
-  ["is not UTF-8", { "disk.mjs": Buffer.from(`// café\n${PAGES["disk.mjs"]}`, "latin1") }, "not to be edited"],
-  [
-    "is a package's export",
-    { "app.mjs": `${PAGES["app.mjs"]}export { load } from "./disk.mjs";\n` },
-    "what the package exports",
-  ],
-  [
-    "is handed to `map`",
-    { "all.mjs": 'import { load } from "./disk.mjs";\nexport const all = (names) => names.map(load);\n' },
-    "does not wait",
-  ],
-  [
-    "runs in a constructor",
-    {
-      "box.mjs": 'import { load } from "./disk.mjs";\nexport class Box { constructor() { this.text = load("a"); } }\n',
-    },
-    "nothing can be awaited",
-  ],
-  [
-    "is used by an ignored file",
-    { "left-out.mjs": 'import { load } from "./disk.mjs";\nload("a").trim();\n' },
-    "not analysed",
-  ],
-])("a helper that %s stays as it is, even with --unsafe", (_, files, reason) => {
-  const root = installedProject({ ...PAGES, ...files });
+test("a helper that is not UTF-8 stays as it is, even with --unsafe", () => {
+  const root = installedProject({ ...PAGES, "disk.mjs": Buffer.from(`// café\n${PAGES["disk.mjs"]}`, "latin1") });
   const before = textsIn(root);
-  expect(fixByCommand(root, "--unsafe", "--ignore", "left-out.mjs")).toMatchObject({
+  expect(fixByCommand(root, "--unsafe")).toMatchObject({
     status: 1,
-    stdout: expect.stringContaining(reason),
+    stdout: expect.stringContaining("not to be edited"),
   });
   expect(textsIn(root)).toBe(before);
+});
+
+const LOAD = 'import { load } from "./disk.mjs";\n';
+
+test.each([
+  ["is a package's export", "app.mjs", `${PAGES["app.mjs"]}export { load as use } from "./disk.mjs";\n`],
+  ["is handed to `map`", "all.mjs", `${LOAD}export const use = (name) => [name].map(load)[0];\n`],
+  [
+    "runs in a constructor",
+    "box.mjs",
+    `${LOAD}class Box { constructor(name) { this.text = load(name); } }\nexport const use = (name) => new Box(name).text;\n`,
+  ],
+  ["is used by an ignored file", "left-out.mjs", `${LOAD}export const use = (name) => load(name);\n`],
+])("a helper that %s stays synchronous, and those who can wait get a copy", async (_, name, text) => {
+  const root = installedProject({ ...PAGES, [name]: text });
+  expect(fixByCommand(root, "--ignore", "left-out.mjs").status).toBe(0);
+  expect(read(root, "pages.mjs")).toContain("await loadAsync(");
+  const script = `Promise.all([import("./app.mjs"), import("./${name}")])
+    .then(async ([{ show }, { use }]) => console.log(await show("home"), use("home.html").trim()))`;
+  expect(await run(root, script)).toBe("HOME home");
+});
+
+test("the package is to be listed only where it is not", () => {
+  const main = 'import fs from "node:fs";\nexport async function save(text) {\n  fs.writeFileSync("n.txt", text);\n}\n';
+  const adviceFor = (dependencies: object) =>
+    fixByCommand(installedProject({ "package.json": JSON.stringify({ dependencies }), "main.mjs": main })).stdout;
+  expect(adviceFor({})).toContain('list that in "dependencies"');
+  expect(adviceFor({ "eslint-plugin-interlock": "*" })).toMatch(/^(?![^]*list that)Repaired/);
 });
 
 test("annotations, interfaces, other implementations, re-exports and tests follow", () => {

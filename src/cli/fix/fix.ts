@@ -1,4 +1,5 @@
 import { PACKAGE_NAME } from "../../eslint/settings.js";
+import { listedRange } from "../../fix/safety/listed-packages.js";
 import { byPlace, spellPlace } from "../place.js";
 import type { Survey } from "../survey.js";
 import { count, type Style, type Terminal } from "../terminal.js";
@@ -45,8 +46,9 @@ export function fix(
   };
   const verb = diff ? "Would repair" : "Repaired";
   const remaining = needUnsafe.length + left.length;
-  const isImported = rewrites.some(
-    ({ before, after }) => after.includes(`${PACKAGE_NAME}/`) && !before.includes(`${PACKAGE_NAME}/`),
+  const isUnlisted = rewrites.some(
+    ({ path, before, after }) =>
+      after.includes(`${PACKAGE_NAME}/`) && !before.includes(`${PACKAGE_NAME}/`) && !listedRange(path, PACKAGE_NAME),
   );
   const paragraphs = [
     ...section(
@@ -64,7 +66,7 @@ export function fix(
     ),
     ...section("Needs --unsafe", "yellow", needUnsafe, ":"),
     ...section("Left to you", "red", left, ":"),
-    ...(isImported ? [`The repaired code imports ${PACKAGE_NAME} when it runs, so list that in "dependencies".`] : []),
+    ...(isUnlisted ? [`The repaired code imports ${PACKAGE_NAME} when it runs, so list that in "dependencies".`] : []),
     repaired.length + remaining === 0
       ? "There is nothing to repair."
       : `${verb} ${count(repaired.length, "finding")} in ${count(rewrites.length, "file")}. ${count(remaining, "finding")} ${remaining === 1 ? "remains" : "remain"}.`,

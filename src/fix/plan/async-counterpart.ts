@@ -8,10 +8,11 @@ import { contains, type SymbolicValue } from "../../analysis/paths/symbolic-valu
 import { is, type NodeOf, variableAt } from "../../syntax/nodes.js";
 import type { FixSite } from "../fix-site.js";
 import { atomicReplace, atomicWrite, replacementAround } from "../rewrite/atomic-write.js";
-import { promisify, replaceCallee, sibling } from "../rewrite/callees.js";
+import { awaitInstead, promisify, sibling } from "../rewrite/callees.js";
 import { type AsyncCounterpart, type EditSet, together } from "../rewrite/edit-set.js";
 import { sleepInstead } from "../rewrite/sleep.js";
 import { subprocess } from "../rewrite/subprocess.js";
+import { listedRange } from "../safety/listed-packages.js";
 import { SharedFiles } from "../safety/shared-files.js";
 
 type CallNode = NodeOf<"CallExpression">;
@@ -25,6 +26,7 @@ export function counterpartOf(site: FixSite, call: Call): AsyncCounterpart | und
   if (name === "Atomics.wait") return sleepInstead(site, node);
   if (name === "existsSync") return existence(site, node, module);
   if (module === "child_process") return subprocess(site, call, node, name.replace(/Sync$/, ""));
+  if (module === "write-file-atomic" && name === "sync") return ofWriteFileAtomic(site, call, node);
   const row = counterparts.get(apiKey(api.callee));
   if (!row) return undefined;
   if (row.form === "callback") return promisified(site, node, row);
@@ -40,18 +42,14 @@ export function counterpartOf(site: FixSite, call: Call): AsyncCounterpart | und
   const doubt =
     row.differs ??
     (isSpelledOut ? undefined : `its options could hold \`${row.differsWith![0]}\`, with which the two differ`);
-  const change = (draft: EditSet): void => {
-    if (!draft.claims(node)) return;
-    replaceCallee(
-      site,
-      draft,
-      node,
-      sibling(site, draft, node, row.form === "promises" ? "fs/promises" : module, row.twin, module),
-    );
-    if (row.secondArgument && node.arguments.length === 1)
-      draft.insert(node.arguments[0]!.range[1], `, ${row.secondArgument}`, "close");
-    draft.await(node);
-  };
+  const [first, second] = node.arguments;
+  const change = awaitInstead(
+    site,
+    node,
+    (draft) => sibling(site, draft, node, row.form === "promises" ? "fs/promises" : module, row.twin, module),
+    (draft) =>
+      row.secondArgument && first && !second && draft.insert(first.range[1], `, ${row.secondArgument}`, "close"),
+  );
   return atomically(site, call) ?? { name: row.twin, change, doubt };
 }
 
@@ -75,20 +73,31 @@ function atomically(site: FixSite, call: Call): AsyncCounterpart | undefined {
   };
 }
 
-function existence(site: FixSite, node: CallNode, module: string): AsyncCounterpart {
-  const isExtra = module === "fs-extra";
-  const change = (draft: EditSet): void => {
-    if (!draft.claims(node)) return;
-    replaceCallee(
-      site,
-      draft,
-      node,
-      sibling(site, draft, node, isExtra ? module : "fs/promises", isExtra ? "pathExists" : "access", module),
-    );
-    if (!isExtra) draft.insert(node.range[1], ".then(() => true, () => false)", "close-inner");
-    draft.await(node);
-  };
-  return { name: isExtra ? "pathExists" : "access", change };
+function existence(site: FixSite, node: CallNode, origin: string): AsyncCounterpart {
+  const [module, name] = origin === "fs-extra" ? [origin, "pathExists"] : ["fs/promises", "access"];
+  const change = awaitInstead(
+    site,
+    node,
+    (draft) => sibling(site, draft, node, module, name, origin),
+    (draft) => name === "access" && draft.insert(node.range[1], ".then(() => true, () => false)", "close-inner"),
+  );
+  return { name, change };
+}
+
+/** The package's main function is the async form. It gives a promise from version 3 on. */
+function ofWriteFileAtomic(site: FixSite, call: Call, node: CallNode): AsyncCounterpart | undefined {
+  const module = "write-file-atomic";
+  const major = Number(/\d+/.exec(listedRange(site.source.path, module) ?? "")?.[0]);
+  const { ir } = call.fn.module;
+  const options = call.site.args[2] && definitionOf(ir, call.site.args[2]);
+  if (major < 3 || propertyOf(ir, options, "tmpfileCreated")) return undefined;
+  const name = (draft: EditSet): string => draft.imports.whole(module, "writeFileAtomic", node);
+  const doubt = Number.isNaN(major)
+    ? `${module} gives no promise before version 3`
+    : site.isTypeScript && !is(node.callee, "MemberExpression")
+      ? `a default import of ${module} needs \`esModuleInterop\``
+      : undefined;
+  return { name: "writeFileAtomic", change: awaitInstead(site, node, name), doubt, isAtomic: true };
 }
 
 function promisified(site: FixSite, node: CallNode, { module, twin }: Counterpart): AsyncCounterpart | undefined {

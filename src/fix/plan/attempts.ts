@@ -9,6 +9,7 @@ const RANK = { fix: 2, suggestion: 1, none: 0 };
 /** Plans a repair in each of several reaches and keeps the surest. Findings with one cause share the result. */
 export class Attempts {
   private readonly known = new Map<unknown, Repair>();
+  private readonly copying = new Map<object, Repair>();
 
   constructor(private readonly workspace: Workspace) {}
 
@@ -25,6 +26,18 @@ export class Attempts {
         if (kind === "fix" || !planner.couldBeNarrower) break;
       }
       return best!.repair;
+    });
+  }
+
+  /** `repair`, or if that is refused, one that leaves some functions synchronous and calls async copies of them. */
+  orWithCopies(repair: Repair, cause: object, start: (planner: Planner) => void): Repair {
+    const verdict = judge(repair.plan!);
+    const mayHelp = verdict.kind === "none" && verdict.held.claim === "callers";
+    if (!mayHelp || this.workspace.options.scope === "file") return repair;
+    return memo(this.copying, cause, () => {
+      const planner = new Planner(this.workspace, "copying");
+      start(planner);
+      return judge(planner.finish()).kind === "none" ? repair : this.describe(planner);
     });
   }
 

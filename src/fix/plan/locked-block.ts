@@ -1,7 +1,7 @@
 import { runsAmongOthers } from "../../analysis/callgraph/callers.js";
 import { type Call, type Fn, methodName, regionsAround } from "../../analysis/callgraph/model.js";
 import { callName, lockName } from "../../analysis/checks/wording.js";
-import { isWrite } from "../../analysis/effects/file-accesses.js";
+import { accessOf, isWrite } from "../../analysis/effects/file-accesses.js";
 import { descend, type Step } from "../../analysis/effects/propagation.js";
 import type { Effects } from "../../analysis/effects/summary/effects.js";
 import { type Extent, within } from "../../analysis/ir/module-ir.js";
@@ -10,7 +10,9 @@ import { ancestors, contains, is, keyOf, type Node, type Range } from "../../syn
 import { isAwait, isInside, isPromiseMethod, isWaitedFor, laterWaits, ownNodes, type Span } from "../../syntax/span.js";
 import type { FixSite } from "../fix-site.js";
 import type { EditSet } from "../rewrite/edit-set.js";
-import { type LockForm, wrap } from "../rewrite/wrap.js";
+import type { LockForm } from "../rewrite/lock-shapes.js";
+import { asUpdate } from "../rewrite/update-file.js";
+import { wrap } from "../rewrite/wrap.js";
 import { folderUseOf, listingAbove } from "../safety/directory-observers.js";
 import { staysInRequest } from "../safety/entries.js";
 import { proveHolding, proveNodeOnly } from "../safety/lock-holding.js";
@@ -25,8 +27,8 @@ export interface Locking {
   readonly own: Lock | undefined;
   /** Its function is async, or is made so by the same plan. */
   readonly isAsync: boolean;
-  /** The same plan awaits something in it. */
-  readonly gainsAwait: boolean;
+  /** The calls in it that the same plan awaits. */
+  readonly awaited: readonly Call[];
 }
 
 /** Adds to a plan the edit that wraps one block in its lock, and what must hold of the code under the lock. */
@@ -34,7 +36,7 @@ export function lockBlock(
   site: FixSite,
   plan: Plan,
   block: Block,
-  { own, isAsync, gainsAwait }: Locking,
+  { own, isAsync, awaited }: Locking,
 ): LockForm | undefined {
   const { workspace } = site;
   const { wording } = workspace;
@@ -82,9 +84,19 @@ export function lockBlock(
       site.callsIn(fn, range).every(({ targets }) => targets.every(({ callee }) => !callee.ir.async))
     );
   };
-  const wrapped = wrap(site, { span, form, opening, mayHold, gainsAwait });
+  const wrapped = wrap(site, { span, form, opening, mayHold, gainsAwait: awaited.length > 0 });
   if (!wrapped) return refuse("edit", "the code between the read and the write cannot be moved into a callback");
-  plan.edit(site, fn, wrapped.change);
+  const [path, second] = paths;
+  const waitsInside = awaited.some((call) => !accessOf(call));
+  const isSelfContained = [...effects.files.values()].every(
+    ({ contact: { call }, file }) => call.fn === fn && keys.has(file.key),
+  );
+  const update =
+    path && !second && form === "await" && isSelfContained && !waitsInside
+      ? asUpdate(site, fn, span, path.code)
+      : undefined;
+  // It takes the place of the edits to the calls in it.
+  plan.edit(site, fn, update ?? wrapped.change, update && "first");
   plan.locked.add(fn);
   const folder = own ? undefined : uses.map((use) => folderUseOf(site, use)).find(Boolean)?.access.call;
   const listing = own ? undefined : uses.map((use) => listingAbove(site, use)).find(Boolean)?.access.call;

@@ -7,6 +7,7 @@ import { spell } from "../../analysis/ir/queries.js";
 import { descendants, type FunctionNode, is, type Node } from "../../syntax/nodes.js";
 import type { FixSite } from "../fix-site.js";
 import { declareAsync, declaredTypeOf, forwardErrors } from "../rewrite/declare-async.js";
+import { type Iteration, iterationOf } from "../rewrite/loops.js";
 import { handlesRequests, isDeclaredHandler } from "../safety/entries.js";
 import { type Objection, refuted, unknown } from "../safety/obligation.js";
 import { References } from "../safety/references.js";
@@ -18,6 +19,8 @@ export interface Consequences {
   readonly calls: readonly Call[];
   /** The other implementations of an interface's method, whose type changes too. */
   readonly siblings: readonly Fn[];
+  /** For the callback of a `forEach` or a `map`, the edit to that call, which is left to the planner. */
+  readonly iteration?: Iteration;
 }
 
 const NONE: Consequences = { calls: [], siblings: [] };
@@ -29,6 +32,8 @@ export function makeAsync(site: FixSite, plan: Plan, fn: Fn): Consequences {
   const refuse = (reason: string): Consequences => (plan.require(refuted("callers", reason)), NONE);
   if (!node || !mayBeAsync(site, node)) return refuse(`${name} is of a kind that cannot be async`);
   if (fn.role?.timing === "exit") return (plan.require(refuted("timing", "an exit listener runs it")), NONE);
+  const iteration = givesPromise(fn, node) ? undefined : iterationOf(site, fn, node);
+  if (iteration) return { ...NONE, iteration };
   plan.edit(site, fn, (draft) => declareAsync(site, draft, node));
   const callbacks = fn.incoming.filter(({ kind, through }) => kind === "callback" && !through);
   if (givesPromise(fn, node) && callbacks.every(({ timing }) => timing === "now")) return NONE;
@@ -52,7 +57,7 @@ export function makeAsync(site: FixSite, plan: Plan, fn: Fn): Consequences {
   return { calls, siblings: site.isTypeScript ? retypeSignatures(site, plan, fn, node) : [] };
 }
 
-function mayBeAsync({ source }: FixSite, node: FunctionNode): boolean {
+export function mayBeAsync({ source }: FixSite, node: FunctionNode): boolean {
   const { parent } = node;
   if (node.generator || is(node.returnType?.typeAnnotation, "TSTypePredicate")) return false;
   if (is(parent, "MethodDefinition", "Property") && parent.kind !== "method" && parent.kind !== "init") return false;

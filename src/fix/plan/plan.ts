@@ -1,8 +1,10 @@
 import type { TSESLint } from "@typescript-eslint/utils";
-import type { Fn } from "../../analysis/callgraph/model.js";
-import { append } from "../../analysis/maps.js";
+import { encloses, type Fn } from "../../analysis/callgraph/model.js";
+import { memo } from "../../analysis/maps.js";
 import type { FixSite } from "../fix-site.js";
+import type { AsyncCopy } from "../rewrite/async-copy.js";
 import { type Change, EditSet, together } from "../rewrite/edit-set.js";
+import { Imports } from "../rewrite/imports.js";
 import type { Obligation } from "../safety/obligation.js";
 
 /** A whole repair: its edits in every file, and what must hold for them to be safe. It is applied whole or not at all. */
@@ -12,10 +14,16 @@ export class Plan {
   /** The functions in which it edits anything, and those of them in which it takes a lock. */
   readonly edited = new Set<Fn>();
   readonly locked = new Set<Fn>();
+  /** The functions that stay as they are. Its edits to them, and to their closures, go into a copy. */
+  readonly copies = new Map<Fn, AsyncCopy>();
   isRefuted = false;
 
-  edit(site: FixSite, fn: Fn, change: Change): void {
-    append(this.changes, site, change);
+  /** Of two edits that claim one node, the first is made. */
+  edit(site: FixSite, fn: Fn, change: Change, place?: "first"): void {
+    memo(this.changes, site, () => [])[place ? "unshift" : "push"]((draft) => {
+      const [, copy] = [...this.copies].find(([copied]) => encloses(copied, fn)) ?? [];
+      together([change])(copy?.within(draft) ?? draft);
+    });
     this.edited.add(fn);
   }
 
@@ -40,7 +48,7 @@ export function compatible(plans: Iterable<Plan>): Plan[] {
 
 /** The one edit that makes the plans' changes to a file. */
 export function writeEdits(site: FixSite, plans: readonly Plan[]): TSESLint.RuleFix {
-  const draft = new EditSet(site.source, site.workspace.options.helpers);
+  const draft = new EditSet(site.source, new Imports(site.source, site.workspace.options.helpers));
   together(plans.flatMap(({ changes }) => changes.get(site) ?? []))(draft);
   return draft.finish();
 }

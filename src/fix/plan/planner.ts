@@ -1,6 +1,7 @@
 import { runsAmongOthers } from "../../analysis/callgraph/callers.js";
-import { type Call, type Fn, isAsyncCode, type Module } from "../../analysis/callgraph/model.js";
+import { type Call, type Edge, encloses, type Fn, isAsyncCode, type Module } from "../../analysis/callgraph/model.js";
 import type { Descent } from "../../analysis/checks/blocking/descents.js";
+import { functionName } from "../../analysis/checks/wording.js";
 import { accessOf, isWrite } from "../../analysis/effects/file-accesses.js";
 import { contactsOf } from "../../analysis/effects/summary/library-calls.js";
 import type { Lock } from "../../analysis/locksets/lock.js";
@@ -8,8 +9,9 @@ import { append } from "../../analysis/maps.js";
 import { hasTrait } from "../../analysis/paths/symbolic-value.js";
 import { is, isFunction, ownerOf } from "../../syntax/nodes.js";
 import type { FixSite } from "../fix-site.js";
+import type { AsyncCopy } from "../rewrite/async-copy.js";
 import { atomicWrite } from "../rewrite/atomic-write.js";
-import type { AsyncCounterpart } from "../rewrite/edit-set.js";
+import { type AsyncCounterpart, together } from "../rewrite/edit-set.js";
 import { sleepForSpin } from "../rewrite/sleep.js";
 import { isTakenAsync } from "../safety/file-locks.js";
 import { provedUnless, refuted, unknown } from "../safety/obligation.js";
@@ -17,6 +19,7 @@ import { type Conversion, type Hold, proveConversion, proveHolds } from "../safe
 import { type NamedFile, SharedFiles } from "../safety/shared-files.js";
 import type { Workspace } from "../workspace.js";
 import { counterpartOf } from "./async-counterpart.js";
+import { Copies } from "./copies.js";
 import { lockBlock } from "./locked-block.js";
 import { makeAsync } from "./make-async.js";
 import { ownLocksOf } from "./own-lock.js";
@@ -26,9 +29,10 @@ import { sectionsBeside } from "./writers.js";
 
 /**
  * How far a plan goes. A `whole` one also converts the other synchronous writers of the files that it touches, and a
- * `narrow` one only what it must. `locks-only` converts nothing.
+ * `narrow` one only what it must. `copying` is narrow too, and gives an async copy to each function that has to stay
+ * synchronous. `locks-only` converts nothing.
  */
-export type Reach = "whole" | "narrow" | "locks-only";
+export type Reach = "whole" | "narrow" | "copying" | "locks-only";
 
 /** A plan that rewrites more functions than this is a refactoring for a person. */
 const MOST_FUNCTIONS = { file: 24, project: 200 };
@@ -44,6 +48,8 @@ export class Planner {
   /** It went further than it had to, so a plan with less reach may be surer. */
   couldBeNarrower = false;
   private readonly awaited = new Set<Call>();
+  /** The calls of `forEach` that become loops, and their callbacks. */
+  private readonly loops = new Map<Call, Fn>();
   private readonly locked = new Map<Call, NamedFile[]>();
   private readonly tasks: (() => void)[] = [];
   private readonly done = new Set<unknown>();
@@ -55,7 +61,8 @@ export class Planner {
 
   /** Ends the wait that a descent begins with. */
   unblock({ edge, source }: Pick<Descent, "edge" | "source">): this {
-    if (edge) this.queueOnce(edge.to, () => this.turnAsync(edge.to));
+    if (edge && this.copyOf(edge.to)) this.queueOnce(edge, () => this.redirect(edge));
+    else if (edge) this.queueOnce(edge.to, () => this.turnAsync(edge.to));
     else if (source.kind === "catalogue") this.queueOnce(source.call, () => this.convert(source.call!));
     else if (source.kind === "spin") this.queueOnce(source, () => this.convertSpin(source.fn, source.spot.point));
     else this.plan.require(refuted("counterpart", `\`${source.name}\` has no async form that is known`));
@@ -100,7 +107,15 @@ export class Planner {
       this.run();
     }
     for (const block of plan.isRefuted ? [] : blocks) this.wrap(block);
-    const assumed = { awaited: this.awaited, locked: this.locked };
+    // Neither a lock in one of two copies nor a callback in a body that has become a loop's would do.
+    const moved = [...plan.copies.keys(), ...this.loops.values()];
+    const isMoved = (fn: Fn): boolean => moved.some((outer) => encloses(outer, fn));
+    if ([...plan.locked].some(isMoved) || [...plan.copies.keys()].some(({ parent }) => isMoved(parent!)))
+      plan.require(refuted("edit", "the repair would take one rewriting inside another"));
+    // A copy that nothing calls would leave its original's callers as they are.
+    const idle = [...plan.copies.keys()].find(({ incoming }) => !incoming.some((edge) => this.done.has(edge)));
+    if (idle) plan.require(refuted("callers", `\`${functionName(idle)}\` has callers that cannot wait`));
+    const assumed = { awaited: this.awaited, locked: this.locked, loops: this.loops, copied: plan.copies };
     if (!plan.isRefuted && this.holds.length > 0) plan.require(...proveHolds(workspace, assumed, this.holds));
     for (const conversion of this.conversions)
       if (!plan.isRefuted) plan.require(...proveConversion(workspace, assumed, conversion));
@@ -189,12 +204,43 @@ export class Planner {
       return void plan.require(
         refuted("edit", `more than ${this.madeAsync.size - 1} functions would have to be made async`),
       );
-    const { calls, siblings } = makeAsync(site, plan, fn);
+    const copy = this.copyOf(fn);
+    if (copy) plan.copies.set(fn, copy);
+    const { calls = [], siblings = [], iteration } = copy ? {} : makeAsync(site, plan, fn);
+    if (iteration) {
+      const { call, isSerial } = iteration;
+      if (isSerial) this.loops.set(call, fn);
+      this.awaited.add(call);
+      plan.edited.add(fn);
+      this.await(site, call.fn, call.site.to, iteration);
+    }
     for (const sibling of siblings) this.queueOnce(sibling, () => this.turnAsync(sibling));
     for (const call of calls) this.queueOnce(call, () => this.awaitCall(call));
     // What blocks in it would be a new finding.
     if (!isAsyncCode(fn) && !fn.module.file.isTest)
       for (const descent of workspace.blocking.descentsFrom(fn)) this.unblock(descent);
+  }
+
+  private copyOf(fn: Fn): AsyncCopy | undefined {
+    return this.reach === "copying" ? this.workspace.one(Copies).of(fn) : undefined;
+  }
+
+  /** Has one call go to the async copy of its target. */
+  private redirect(edge: Edge): void {
+    const { workspace, plan } = this;
+    const { call, to, kind, timing } = edge;
+    const copy = this.copyOf(to)!;
+    const site = this.siteOf(call.fn.module);
+    const isPlain = kind === "call" && timing === "now" && call.targets.length === 1;
+    const change = site && isPlain ? copy.redirect(site, call) : undefined;
+    const exported = site === copy.site ? together([]) : copy.exported;
+    if (!change || !exported)
+      return void plan.require(refuted("callers", `${workspace.wording.cite(call)} cannot be given an async copy`));
+    plan.require(...workspace.one(Copies).objectionsTo(edge));
+    plan.edit(copy.site, to.module.functions[0]!, exported);
+    this.awaited.add(call);
+    this.await(site!, call.fn, call.site.to, { change });
+    this.queueOnce(to, () => this.turnAsync(to));
   }
 
   private awaitCall(call: Call): void {
@@ -265,7 +311,7 @@ export class Planner {
     const form = lockBlock(site, plan, block, {
       own,
       isAsync,
-      gainsAwait: calls.some((call) => this.awaited.has(call)),
+      awaited: calls.filter((call) => this.awaited.has(call)),
     });
     if (!form) return;
     const files = sections.flatMap(({ write }) =>

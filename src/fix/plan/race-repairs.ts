@@ -9,6 +9,7 @@ import { provedUnless, refuted, unknown } from "../safety/obligation.js";
 import type { Workspace } from "../workspace.js";
 import { Attempts } from "./attempts.js";
 import { Plan } from "./plan.js";
+import type { Planner } from "./planner.js";
 import { type Section, sectionOfLoneWrite, sectionOfPair } from "./sections.js";
 
 /** What can be done about a write that races. */
@@ -16,8 +17,11 @@ export function repairRace(workspace: Workspace, finding: RaceFinding): Repair {
   const { use, call } = finding;
   const site = workspace.siteOf(call.fn.module);
   if (!site || site.silences("no-unlocked-write", call)) return refused("a comment keeps it as it is");
-  const lock = (section: Section): Repair =>
-    workspace.one(Attempts).best(section.write, ["narrow", "locks-only"], (planner) => planner.lock(section));
+  const lock = (section: Section): Repair => {
+    const attempts = workspace.one(Attempts);
+    const start = (planner: Planner): void => void planner.lock(section);
+    return attempts.orWithCopies(attempts.best(section.write, ["narrow", "locks-only"], start), section.write, start);
+  };
   switch (finding.kind) {
     case "lost-update":
       return lock(sectionOfPair(finding.pair));

@@ -1,7 +1,7 @@
 import { loadedModule } from "../../syntax/module-system.js";
 import { is, type Node, type NodeOf, variableAt } from "../../syntax/nodes.js";
 import type { FixSite } from "../fix-site.js";
-import type { EditSet } from "./edit-set.js";
+import type { Change, EditSet } from "./edit-set.js";
 
 type CallNode = NodeOf<"CallExpression">;
 
@@ -9,6 +9,16 @@ type CallNode = NodeOf<"CallExpression">;
 export function replaceCallee({ source }: FixSite, draft: EditSet, node: CallNode, text: string): void {
   const open = source.getTokenAfter(node.typeArguments ?? node.callee, { filter: ({ value }) => value === "(" })!;
   draft.replace([node.range[0], open.range[0]], text + (node.typeArguments ? source.getText(node.typeArguments) : ""));
+}
+
+/** Has a call go to another function, and awaits it. `name` gives that function, and may import it. */
+export function awaitInstead(site: FixSite, node: CallNode, name: (draft: EditSet) => string, more?: Change): Change {
+  return (draft) => {
+    if (!draft.claims(node)) return;
+    replaceCallee(site, draft, node, name(draft));
+    more?.(draft);
+    draft.await(node);
+  };
 }
 
 /** Names a function of `module`, through the object that the callee is a member of if it can. That comes from `origin`. */

@@ -1,9 +1,11 @@
 import type { TSESLint, TSESTree } from "@typescript-eslint/utils";
 import type { Call } from "../../analysis/callgraph/model.js";
-import { Imports } from "./imports.js";
-import { layoutOf } from "../../syntax/layout.js";
+import { memo } from "../../analysis/maps.js";
+import type { Imports } from "./imports.js";
+import { indentOf, layoutOf } from "../../syntax/layout.js";
 import { ancestors, contains, is, type Node, type Range } from "../../syntax/nodes.js";
 import { statementsIn } from "../../syntax/span.js";
+import { mergeSameBranches } from "./same-branches.js";
 import { unusedImports } from "./unused-imports.js";
 import type { SourceFile } from "../../syntax/source-file.js";
 
@@ -28,12 +30,15 @@ export interface AsyncCounterpart extends Offer {
 /** Of the insertions at one offset, what closes comes before what opens, and the outer ones are outermost. */
 const LAYERS = [
   "close-inner",
+  "close-outer",
   "close",
   "after",
   "import",
   "before",
   "open",
   "indent",
+  "open-loop",
+  "open-outer",
   "open-inner",
   "replace",
 ] as const;
@@ -42,19 +47,30 @@ interface Edit {
   readonly range: Range;
   readonly text: string;
   readonly layer: (typeof LAYERS)[number];
+  /** It is not needed if another edit claims this. */
+  readonly unless?: unknown;
 }
 
 /** One fix in the making. Edits are small, so that a wrapped block can hold converted calls. */
 export class EditSet {
-  readonly imports: Imports;
   private readonly edits: Edit[] = [];
   private readonly done = new Set<unknown>();
+  private readonly copies = new Map<Node, { readonly range: Range; readonly draft: EditSet }>();
 
   constructor(
     private readonly source: SourceFile,
-    helpers: string,
-  ) {
-    this.imports = new Imports(source, helpers);
+    readonly imports: Imports,
+    private readonly original?: EditSet,
+  ) {}
+
+  /** The edits to the file itself, when these are to a copy. */
+  get file(): EditSet {
+    return this.original ?? this;
+  }
+
+  /** The edits to a copy of a declaration, which is written after it. `range` also covers its comment. */
+  copyOf(declaration: Node, range: Range): EditSet {
+    return memo(this.copies, declaration, () => ({ range, draft: new EditSet(this.source, this.imports, this) })).draft;
   }
 
   /** True the first time only: two findings can ask for the same edit. */
@@ -89,19 +105,25 @@ export class EditSet {
     this.replace(isAlone ? [lineStart, end + after[0].length] : [start, after[1] ? end : end + after[0].length], "");
   }
 
-  /** Puts `await` before a call, and `suffix` after the awaited value. */
-  await(node: Node, suffix = ""): void {
+  /** Puts `await` before a call, or before a call of `wrapper` with it, and `suffix` after the awaited value. */
+  await(node: Node, suffix = "", wrapper?: string): void {
     const { parent } = node;
     const isOperand =
       (is(parent, "MemberExpression") && parent.object === node) ||
       (is(parent, "CallExpression", "NewExpression") && parent.callee === node) ||
       (is(parent, "BinaryExpression") && parent.operator === "**" && parent.left === node) ||
       is(parent, "TaggedTemplateExpression", "TSNonNullExpression");
-    if (is(parent, "AwaitExpression") && !suffix) return;
-    if (!isOperand && !suffix) return this.insert(node.range[0], "await ", "open-inner");
-    const isCast = suffix.startsWith(" ");
-    this.insert(node.range[0], `${this.continuesLine(node) ? ";" : ""}${isCast ? "((" : "("}await `, "open-inner");
-    this.insert(node.range[1], `)${suffix}${isCast ? ")" : ""}`, "close-inner");
+    const [start, end] = node.range;
+    const [open, close] = wrapper ? [`await ${wrapper}(`, ")"] : ["await ", ""];
+    const [opening, closing] = wrapper
+      ? (["open-outer", "close-outer"] as const)
+      : (["open-inner", "close-inner"] as const);
+    if (is(parent, "AwaitExpression") && !suffix && !wrapper) return;
+    const depth = suffix.startsWith(" ") ? 2 : Number(isOperand || suffix !== "");
+    const continued = depth > 0 && this.continuedBy(node);
+    if (continued) this.edits.push({ range: [start, start], text: ";", layer: opening, unless: continued });
+    this.insert(start, "(".repeat(depth) + open, opening);
+    this.insert(end, `${close}${depth > 0 ? ")" : ""}${suffix}${depth > 1 ? ")" : ""}`, closing);
   }
 
   /**
@@ -109,6 +131,12 @@ export class EditSet {
    * that each decided alone which imports to add and drop.
    */
   finish(): TSESLint.RuleFix {
+    const { newline } = layoutOf(this.source);
+    const changed = this.edits.flatMap(({ range, layer }) => (layer === "replace" ? range[0] : []));
+    for (const [range, text] of mergeSameBranches(this.source, changed, (arm) => this.write(arm)))
+      this.replace(range, text);
+    for (const [declaration, { range, draft }] of this.copies)
+      this.insert(range[1], newline + newline + indentOf(this.source, declaration) + draft.write(range), "after");
     const replaced = this.edits.flatMap(({ range, layer }) => (layer === "replace" ? [range] : []));
     const written = this.edits.map(({ text }) => text).join("\n");
     // Dropping `const write = promisify(fs.writeFile)` can leave `promisify` unused in turn.
@@ -123,18 +151,26 @@ export class EditSet {
       else this.insert(around.range[0], text.replace(/^(\r?\n)([^]*)/, "$2$1"), "import");
     }
     this.insert(this.source.ast.body[0]?.range[0] ?? 0, "", "import");
-    const edits = this.edits.toSorted(
-      (a, b) => a.range[0] - b.range[0] || LAYERS.indexOf(a.layer) - LAYERS.indexOf(b.layer),
+    const range = this.edits.reduce<[number, number]>(
+      ([from, to], edit) => [Math.min(from, edit.range[0]), Math.max(to, edit.range[1])],
+      [Infinity, 0],
     );
-    const start = edits[0]!.range[0];
-    let end = start;
+    return { range, text: this.write(range) };
+  }
+
+  /** The text of a range, with the edits that lie in it. */
+  private write([from, to]: Range): string {
+    const edits = this.edits
+      .filter(({ range, unless }) => from <= range[0] && range[1] <= to && !(unless && this.done.has(unless)))
+      .sort((a, b) => a.range[0] - b.range[0] || LAYERS.indexOf(a.layer) - LAYERS.indexOf(b.layer));
+    let end = from;
     let text = "";
     for (const edit of edits) {
       if (edit.range[0] < end) continue;
       text += this.source.text.slice(end, edit.range[0]) + edit.text;
       end = edit.range[1];
     }
-    return { range: [start, end], text };
+    return text + this.source.text.slice(end, to);
   }
 
   private drop(node: Node, gone: readonly Node[]): void {
@@ -158,13 +194,11 @@ export class EditSet {
     if (before.value !== "," && comma.value === "," && later.length === 0) this.replace(comma.range, "");
   }
 
-  /** Whether a `(` before the node would be read as a call of the line above. */
-  private continuesLine(node: Node): boolean {
+  /** The statement that the node begins, if a `(` there would be read as a call of the line above. */
+  private continuedBy(node: Node): Node | undefined {
     const statement = ancestors(node).find((outer) => is(outer, "ExpressionStatement"));
-    if (statement?.range[0] !== node.range[0] || !is(statement.parent, "BlockStatement", "Program", "SwitchCase")) {
-      return false;
-    }
-    return !/^[;{:]$/.test(this.source.getTokenBefore(node)?.value ?? ";");
+    const isFirst = statement?.range[0] === node.range[0] && statementsIn(statement.parent);
+    return isFirst && !/^[;{:]$/.test(this.source.getTokenBefore(node)?.value ?? ";") ? statement : undefined;
   }
 }
 

@@ -50,6 +50,15 @@ export class Imports {
     return `${memo(names, "*", () => this.freeName(whole, whole))}.${name}`;
   }
 
+  /** The name of a CommonJS package's own value, which is the default export for `import`. */
+  whole(module: string, alias: string, at: Node): string {
+    const existing = this.existing(module, this.system === "import" ? "default" : "*", at);
+    if (existing && !existing.endsWith(".default")) return existing;
+    this.earliestUse = Math.min(this.earliestUse, at.range[0]);
+    const names = memo(this.added, module, () => new Map<string, string>());
+    return memo(names, "*", () => this.freeName(alias, alias));
+  }
+
   /** `isGone` tells which specifiers and properties the same fix deletes, so that none is merged into. */
   edits(isGone: (node: Node) => boolean = () => false): TSESLint.RuleFix[] {
     const merges: TSESLint.RuleFix[] = [];
@@ -57,7 +66,7 @@ export class Imports {
     for (const [module, names] of this.added) {
       const separator = this.system === "import" ? " as " : ": ";
       const items = [...names].map(([name, local]) => (name === local ? name : `${name}${separator}${local}`));
-      const last = this.listToJoin(module, isGone);
+      const last = names.has("*") ? undefined : this.listToJoin(module, isGone);
       if (last) {
         const isAlone = this.source.getTokenBefore(last)?.loc.end.line !== last.loc.start.line;
         const gap = isAlone ? `${layoutOf(this.source).newline}${indentOf(this.source, last)}` : " ";
@@ -81,7 +90,7 @@ export class Imports {
       const variable = variableAt(this.source, at, local.name);
       if (!variable?.identifiers.includes(local)) continue;
       if (variable.references.some((reference) => reference.isWrite() && !reference.init)) continue;
-      return exported === "*" ? `${local.name}.${name}` : local.name;
+      return exported === name ? local.name : `${local.name}.${name}`;
     }
     return undefined;
   }

@@ -45,7 +45,8 @@ export function subprocess(
     draft.insert(node.range[1], ")", "close-inner");
     draft.await(node, isUsed ? ".stdout" : "");
     draft.insert(node.range[0], `${HELPER}(`, "open-inner");
-    if (!hasHelper && draft.claims(HELPER)) draft.insert(source.ast.body.at(-1)!.range[1], helperFor(site), "after");
+    if (!hasHelper && draft.file.claims(HELPER))
+      draft.file.insert(source.ast.body.at(-1)!.range[1], helperFor(site), "after");
   };
   return { name, change, doubt: "a failure has `code` for `status`, and standard error is no longer shown" };
 }

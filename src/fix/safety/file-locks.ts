@@ -1,4 +1,4 @@
-import type { Call, Edge } from "../../analysis/callgraph/model.js";
+import type { Call, Edge, Fn } from "../../analysis/callgraph/model.js";
 import type { FileContact } from "../../analysis/effects/summary/library-calls.js";
 import type { Lock } from "../../analysis/locksets/lock.js";
 import type { Workspace } from "../workspace.js";
@@ -10,6 +10,10 @@ export interface Assumed {
   readonly awaited: ReadonlySet<Call>;
   /** The calls that it puts under a lock, with the files that the lock is for. */
   readonly locked: ReadonlyMap<Call, readonly NamedFile[]>;
+  /** The calls of `forEach` that it turns into loops. */
+  readonly loops: Pick<ReadonlySet<Call>, "has">;
+  /** The functions that it leaves as they are. Only the awaited calls of one go to its async copy. */
+  readonly copied: Pick<ReadonlySet<Fn>, "has">;
 }
 
 /** Whether a lock is `withFileLock` on the file itself, as a fix would take it. */

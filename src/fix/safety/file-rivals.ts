@@ -1,9 +1,15 @@
-import type { Call } from "../../analysis/callgraph/model.js";
+import { type Fn, isAsyncCode } from "../../analysis/callgraph/model.js";
+import { hasUnseenCallers } from "../../analysis/callgraph/unseen-callers.js";
+import { runsAsPartOf } from "../../analysis/effects/summary/body-effects.js";
 import { changesFile, type FileContact } from "../../analysis/effects/summary/library-calls.js";
 import type { Workspace } from "../workspace.js";
+import { isExistenceTest } from "./existence.js";
 import { type Assumed, isTakenAsync, locksAt, unlockedWriter } from "./file-locks.js";
 import { type Obligation, provedUnless } from "./obligation.js";
 import { SharedFiles } from "./shared-files.js";
+import { Stretches } from "./stretches.js";
+
+const MOST_CALLERS = 50;
 
 /**
  * Proves that no other use of a file counted on a call being synchronous. Such a call is whole, and in order, for all
@@ -20,8 +26,11 @@ export function proveFileUse(
   const { effect } = contact;
   const cite = ({ call }: FileContact): string => workspace.wording.cite(call);
   const rivals = (which: "changes" | "all"): FileContact[] =>
-    shared.touching(files, effect, which).filter((other) => other.call !== contact.call && !shared.isStartUp(other));
-  const staysSync = ({ sync, call }: FileContact): boolean => sync && !assumed.awaited.has(call);
+    shared
+      .touching(files, effect, which)
+      .filter((other) => (other.call !== contact.call || staysSync(other)) && !shared.isStartUp(other));
+  const staysSync = ({ sync, call }: FileContact): boolean =>
+    sync && (!assumed.awaited.has(call) || isStillServed(assumed, call.fn));
   const isExcluded = (): boolean => isUnderCommonLock(workspace, assumed, contact);
   const doubt = (): string | undefined => {
     if (files.length === 0 || effect === "check" || effect === "list") return undefined;
@@ -50,17 +59,43 @@ export function proveFileUse(
     // A file that is replaced whole is never missing, so only a second look can notice.
     const looks = readers.filter((other) => staysSync(other) && (effect !== "write" || !isExistenceTest(other.call)));
     const twice = looks.find(
-      (one) =>
-        looks.some((other) => other !== one && other.call.fn === one.call.fn) ||
-        (effect === "remove" && one.effect !== "read"),
+      (one) => (effect === "remove" && one.effect !== "read") || isFollowed(workspace, one, looks),
     );
     return twice && `the file could change just after ${cite(twice)}`;
   };
   return provedUnless("file", doubt());
 }
 
-function isExistenceTest({ apis }: Call): boolean {
-  return apis.some(({ callee }) => /^(exists|access|pathExists)/.test(callee.name));
+/** Whether `fn` is in a function that gets a copy, and the original can still run once the program has started. */
+function isStillServed({ copied, awaited }: Assumed, fn: Fn): boolean {
+  const originalOf = (inner: Fn | undefined): Fn | undefined => {
+    while (inner && !copied.has(inner)) inner = inner.parent;
+    return inner;
+  };
+  const original = originalOf(fn);
+  const reached = new Set(original ? [original] : []);
+  for (const inner of reached) {
+    if (inner.id === 0) continue;
+    if (isAsyncCode(inner) || hasUnseenCallers(inner) || reached.size > MOST_CALLERS) return true;
+    for (const { call } of inner.incoming)
+      if (!call.fn.module.file.isTest && (!awaited.has(call) || originalOf(call.fn))) reached.add(call.fn);
+  }
+  return false;
+}
+
+/** Whether one of the `others` can come after a contact in the same turn, in its function or in a caller. */
+function isFollowed(workspace: Workspace, { call: first }: FileContact, others: readonly FileContact[]): boolean {
+  const calls = new Set([first]);
+  for (const call of calls) {
+    const { effects, isOpen } = workspace.one(Stretches).after(call.fn, call.site.to);
+    const later = [...effects.files.values()].map(({ contact }) => contact.call);
+    if (calls.size > MOST_CALLERS || others.some((other) => later.includes(other.call))) return true;
+    for (const edge of isOpen ? call.fn.incoming.filter(runsAsPartOf) : []) {
+      if (edge.iterates) return true;
+      if (!edge.call.fn.module.file.isTest) calls.add(edge.call);
+    }
+  }
+  return false;
 }
 
 /** Whether every way to a contact holds a lock that every writer of its file takes. */

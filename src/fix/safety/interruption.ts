@@ -11,7 +11,7 @@ import { handlesRequests } from "./entries.js";
 import { type Assumed, isTakenAsync, locksAt } from "./file-locks.js";
 import { type Origin, judgeStretch, type Stretch } from "./movers.js";
 import { type Objection, type Obligation, refuted, unknown } from "./obligation.js";
-import { Stretches } from "./stretches.js";
+import { type Side, Stretches } from "./stretches.js";
 
 /** Where a repair lets other code run. The points from `from` to `to` are the operation that it awaits, if any. */
 export interface Cut extends Extent {
@@ -72,24 +72,30 @@ export function proveCut(workspace: Workspace, assumed: Assumed, cut: Cut): Obli
     if (!stretch.isFirst && !stretch.isLast && judge(stretch, "independent").length === 0) continue;
     // Taking a lock just before a wait that was there already only delays what nobody can tell from later.
     if (cut.anchor && !stretch.isLast && judge(stretch, "event").length === 0) continue;
-    const edges = callersOf(stretch.fn);
-    const origin = originOf(stretch.fn, edges.length > 0);
+    const edges = callersOf(stretch.fn).filter((edge) => isTaken(assumed, edge));
+    const origin = assumed.copied.has(stretch.fn) ? undefined : originOf(stretch.fn, edges.length > 0);
     if (origin) objections.push(...judge(stretch, origin));
     for (const edge of edges) {
       if (objections.length > 0 && (cut.anchor || queue.length > MOST_DOUBTFUL_WAYS)) break;
       const { call: site } = edge;
       const caller = site.fn;
-
-      const isAwaited = (assumed.awaited.has(site) || isWaitedFor(site)) && !edge.iterates;
+      const isLoop = assumed.loops.has(site);
+      const isAwaited = isLoop || ((assumed.awaited.has(site) || isWaitedFor(site)) && !edge.iterates);
       const lifted = (effects: Effects): Effects => bodies.lift(effects, edge);
+      // The other rounds of a loop are on both sides.
+      const joined = (effects: Effects, side: Side | undefined): Effects =>
+        [
+          side?.effects,
+          side && isLoop ? bodies.of(caller, (point) => point === site.site.to) : undefined,
+        ].reduce<Effects>((all, more) => (more ? addEffects(all, more) : all), lifted(effects));
       const earlier = stretch.isFirst ? stretches.before(caller, site.site.to) : undefined;
       const later = stretch.isLast && isAwaited ? stretches.after(caller, site.site.to) : undefined;
       if (earlier && !isAwaited) objections.push(...leftBehind(workspace, edge));
       const next: Stretch = {
         fn: caller,
-        before: earlier ? addEffects(lifted(stretch.before), earlier.effects) : lifted(stretch.before),
+        before: joined(stretch.before, earlier),
         during: lifted(stretch.during),
-        after: later ? addEffects(lifted(stretch.after), later.effects) : lifted(stretch.after),
+        after: joined(stretch.after, later),
         isFirst: earlier?.isOpen ?? false,
         isLast: later?.isOpen ?? false,
         keepsOrder: stretch.keepsOrder,
@@ -119,14 +125,20 @@ export function proveCut(workspace: Workspace, assumed: Assumed, cut: Cut): Obli
 export function fanOutOf(assumed: Assumed, fn: Fn): Call | undefined {
   const reached = new Set([fn]);
   for (const inner of reached) {
-    for (const { call, iterates, timing, carries } of inner.incoming) {
+    for (const { call, iterates, timing, carries } of inner.incoming.filter((edge) => isTaken(assumed, edge))) {
       if (!carries || timing === "handler" || call.fn.module.file.isTest) continue;
       const isInLoop = regionsAround(call.fn.module.ir, call.site.to).some(({ kind }) => kind === "loop");
-      if (iterates || (isInLoop && !assumed.awaited.has(call) && !isWaitedFor(call))) return call;
+      if ((iterates && !assumed.loops.has(call)) || (isInLoop && !assumed.awaited.has(call) && !isWaitedFor(call)))
+        return call;
       reached.add(call.fn);
     }
   }
   return undefined;
+}
+
+/** Whether an edge leads to the code that a plan changes, and not to an original that it leaves. */
+function isTaken({ copied, awaited }: Assumed, { to, call }: Edge): boolean {
+  return !copied.has(to) || awaited.has(call);
 }
 
 function callersOf({ incoming }: Fn): Edge[] {

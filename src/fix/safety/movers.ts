@@ -1,13 +1,15 @@
+import { runsAmongOthers } from "../../analysis/callgraph/callers.js";
 import type { Fn, Spot } from "../../analysis/callgraph/model.js";
 import { type Effects, type FileEffect, type MemoryEffect, sizeOf } from "../../analysis/effects/summary/effects.js";
 import { changesFile } from "../../analysis/effects/summary/library-calls.js";
-import { overlap, spellPlace } from "../../analysis/effects/summary/places.js";
+import { overlap, type Place, spellPlace } from "../../analysis/effects/summary/places.js";
 import { within } from "../../analysis/ir/module-ir.js";
 import { textOf } from "../../analysis/ir/queries.js";
 import type { Lock } from "../../analysis/locksets/lock.js";
 import type { Workspace } from "../workspace.js";
 import { describeSpot, describeUnknown } from "./doubts.js";
 import { belongsToRequest, staysInRequest } from "./entries.js";
+import { onlySparesMkdir } from "./existence.js";
 import { type Assumed, isTakenAsync, unlockedWriter } from "./file-locks.js";
 import { type Objection, refuted, unknown } from "./obligation.js";
 import { mayBeSame, type NamedFile, SharedFiles } from "./shared-files.js";
@@ -87,7 +89,8 @@ class Judge {
 
   isolation(): Objection | undefined {
     const { before, during, after } = this.stretch;
-    const split = this.splitMemory() ?? this.splitFile();
+    const splits = [this.splitMemory(), this.splitFile()];
+    const split = splits.find((one) => one?.status === "refuted") ?? splits[0];
     if (split) return split;
     const parts = [before, during, after];
     // What needs no search of the project comes first.
@@ -156,13 +159,14 @@ class Judge {
       const named = contact.sync ? this.named(effect) : [];
       if (named.length === 0 || this.isLocked(effect)) continue;
       if (changesFile(contact) && contact.effect !== "make-folder") return `${this.cite(effect)} changes a file`;
+      // A file that is there stays there, unless something removes it.
+      const needsRemoval = contact.effect === "make-folder" || effect.isFound || onlySparesMkdir(contact.call);
       const rival = this.files
         .touching(named, contact.effect, "changes")
         .find(
           (any) =>
-            (contact.effect === "make-folder"
-              ? any.effect === "remove"
-              : any.effect !== "make-folder" || contact.effect !== "read") && !this.files.isStartUp(any),
+            (needsRemoval ? any.effect === "remove" : any.effect !== "make-folder" || contact.effect !== "read") &&
+            !this.files.isStartUp(any),
         );
       if (rival) return `${this.cite(effect)} uses a file that ${workspace.wording.cite(rival.call)} changes`;
     }
@@ -191,14 +195,20 @@ class Judge {
     const { before, after, held, planned } = this.stretch;
     if (held.some(isTakenAsync) || planned.length > 0) return undefined;
     const isShared = ({ place }: MemoryEffect): boolean => !belongsToRequest(place);
-    const meets = (write: MemoryEffect, others: Iterable<MemoryEffect>): boolean =>
-      isShared(write) &&
-      [...others].some(({ place }) => place.path.length === write.place.path.length && overlap(place, write.place));
-    const split =
-      [...after.writes.values()].find(
-        (write) => meets(write, [...before.reads.values(), ...before.writes.values()]) && !fillsCache(write),
-      ) ?? [...before.writes.values()].find((write) => meets(write, after.reads.values()) && !fillsCache(write));
-    return split && refuted("isolation", `other calls could use \`${spellPlace(split.place)}\` in between`);
+    const find = (meet: (a: Place, b: Place) => boolean): MemoryEffect | undefined => {
+      const meets = (write: MemoryEffect, ...others: Effects["reads"][]): boolean =>
+        isShared(write) &&
+        !fillsCache(write) &&
+        others.some((table) => [...table.values()].some(({ place }) => meet(place, write.place)));
+      return (
+        [...after.writes.values()].find((write) => meets(write, before.reads, before.writes)) ??
+        [...before.writes.values()].find((write) => meets(write, after.reads))
+      );
+    };
+    const certain = find((a, b) => a.key === b.key && isSurelyShared(a));
+    const split = certain ?? find((a, b) => a.path.length === b.path.length && overlap(a, b));
+    const objection = certain ? refuted : unknown;
+    return split && objection("isolation", `other calls could use \`${spellPlace(split.place)}\` in between`);
   }
 
   /** A file that is read or written on one side of the cut, and written on the other. */
@@ -241,6 +251,13 @@ class Judge {
   private cite({ contact }: FileEffect): string {
     return this.workspace.wording.cite(contact.call);
   }
+}
+
+/** An argument, or a variable of a function that runs for each request, may well be one call's own. */
+function isSurelyShared({ root }: Place): boolean {
+  if (root.kind === "parameter") return root.index < 0;
+  if (root.kind !== "variable") return root.kind !== "unknown";
+  return !runsAmongOthers(root.module.functions[root.module.ir.variables[root.id]!.owner]!);
 }
 
 /** A cache that is filled twice is a doubt, and no certain loss. */

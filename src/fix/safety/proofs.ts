@@ -5,8 +5,9 @@ import { contactsOf, libraryEffectOf } from "../../analysis/effects/summary/libr
 import type { Extent } from "../../analysis/ir/module-ir.js";
 import { definitionOf } from "../../analysis/ir/queries.js";
 import type { Lock } from "../../analysis/locksets/lock.js";
+import { hasTrait, type SymbolicValue } from "../../analysis/paths/symbolic-value.js";
 import type { AsyncCounterpart } from "../rewrite/edit-set.js";
-import type { LockForm } from "../rewrite/wrap.js";
+import type { LockForm } from "../rewrite/lock-shapes.js";
 import type { Workspace } from "../workspace.js";
 import { folderUseOf } from "./directory-observers.js";
 import { describeSpot } from "./doubts.js";
@@ -15,6 +16,8 @@ import { proveFileUse } from "./file-rivals.js";
 import { fanOutOf, proveCut } from "./interruption.js";
 import { type Obligation, provedUnless, refuted, unknown } from "./obligation.js";
 import { mayBeSame, type NamedFile, SharedFiles } from "./shared-files.js";
+
+const VARYING = ["unique", "chosen", "item", "opaque"] as const;
 
 /** A blocking call, or a loop that spins, which a plan replaces by something awaited. */
 export interface Conversion extends Extent {
@@ -52,7 +55,13 @@ export function proveConversion(
   if (call)
     for (const [key, read] of lateReads(workspace, counterpart.calls?.[0] ?? call)) effects.reads.set(key, read);
   const isAtomic = counterpart.isAtomic === true;
-  const fanOut = contacts.length > 0 || own.unknown.size > 0 ? fanOutOf(assumed, fn) : undefined;
+  // The atomic writes of one file wait in line, and most other calls hold no descriptor.
+  const opensMany = contacts.some(
+    (contact) =>
+      (/^(read|write|append|alters)$/.test(contact.effect) || isAtomic) &&
+      !(isAtomic && isOneFile(workspace.one(SharedFiles).pathOf(contact))),
+  );
+  const fanOut = opensMany || own.unknown.size > 0 ? fanOutOf(assumed, fn) : undefined;
   const site = workspace.siteOf(fn.module)!;
   const folder = isAtomic
     ? workspace
@@ -70,12 +79,16 @@ export function proveConversion(
   ];
 }
 
+function isOneFile(path: SymbolicValue | undefined): boolean {
+  return path !== undefined && !path.open && VARYING.every((trait) => !hasTrait(path, trait));
+}
+
 /** The async form reads a buffer that it is given later, when other code may have filled it again. */
 function lateReads({ analysis }: Workspace, call: Call): ReturnType<typeof noEffects>["reads"] {
   const { fn, site } = call;
   const [contact] = contactsOf(call);
   const data = contact
-    ? /^(write|append|create)$/.test(contact.effect)
+    ? /^(write|append|create)$/.test(contact.effect) || call.apis[0]?.callee.module === "write-file-atomic"
       ? site.args.slice(1, 2)
       : []
     : site.args.slice(0, 2);

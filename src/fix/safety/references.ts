@@ -1,9 +1,12 @@
+import { basename } from "node:path";
 import { methodEffectOf } from "../../catalog/call-effects.js";
 import { PROTOCOL_METHODS } from "../../catalog/handler-contracts.js";
 import { type Call, type Fn, type Module, ownExports } from "../../analysis/callgraph/model.js";
 import { exportsAnything, type ValueUse, valueUsesIn } from "../../analysis/callgraph/unseen-callers.js";
 import { functionName } from "../../analysis/checks/wording.js";
 import { type Expr, memberOf } from "../../analysis/ir/module-ir.js";
+import { hasOnlyKnownTargets } from "../../analysis/effects/summary/known-targets.js";
+import { definitionOf } from "../../analysis/ir/queries.js";
 import { functionOf } from "../../analysis/points-to/values.js";
 import { isImported } from "../../analysis/callgraph/importers.js";
 import type { PointsTo } from "../../analysis/points-to/points-to.js";
@@ -54,13 +57,23 @@ export class References {
         if (!isLocal && this.isPublic(fn)) return [refuted("callers", `${name} is part of what the package exports`)];
         if (!isLocal && options.isUsedOutside?.(module, member || fn.ir.name))
           return [refuted("callers", `a file that is not analysed uses ${name}`)];
+        if (use.kind === "member" && !member.startsWith("#"))
+          follow("[]", () => objections.push(...this.computedCalls(fn, calls, isLocal ? [module] : undefined)));
         const names = use.kind === "module" ? ["", "default"] : [member];
         for (const wanted of names)
           follow(`.${wanted}`, () => {
             for (const reader of isLocal ? [module] : analysis.graph.index(membersUsed).get(wanted)) {
               for (const { expr, use: next } of valueUsesIn(reader).ofMember.get(wanted) ?? []) {
                 if (pointsTo.functionsOf(reader, expr).includes(fn)) uses.set({ use: next }, reader);
-                else if (this.mayBeLost(reader, expr, next, use))
+                else if (
+                  this.mayBeLost(
+                    reader,
+                    expr,
+                    next,
+                    use,
+                    module !== fn.module && use.kind === "member" && !use.isExport,
+                  )
+                )
                   objections.push(
                     unknown("callers", `${wording.cite((next as { call: Call }).call)} may be a call of it too`),
                   );
@@ -72,11 +85,40 @@ export class References {
     return objections;
   }
 
-  /** Whether a call of a method by the same name is on an object of which nothing is known. */
-  private mayBeLost(module: Module, expr: Expr, use: ValueUse, origin: ValueUse): boolean {
-    if (use.kind !== "call" || expr.kind !== "member" || use.call.targets.length > 0) return false;
+  /** Whether something else may be put under a function's name: by an assignment, or by a test that mocks it. */
+  mayBeReplaced({ module, ir: { name, home } }: Fn, isImportedHere: boolean): boolean {
+    const { analysis, view } = this.workspace;
+    if (!home && !isImportedHere) return false;
+    const stores = analysis.graph.pointsTo.heap.stores.get(name) ?? [];
+    const stem = basename(module.file.path.replace(/([\\/]index)?\.\w+$/, ""));
+    const mocks = ({ file }: Module): boolean => {
+      const text = file.isTest ? view.textOf(file.path) : "";
+      return text.includes(`/${stem}`) && /mock|stub|spy|proxyquire|rewire/i.test(text);
+    };
+    return stores.some((store) => store.module !== module) || analysis.graph.modules.some(mocks);
+  }
+
+  /** Calls such as `this[name]()` on an object that holds `fn`, where the graph does not list it among their targets. */
+  private computedCalls(fn: Fn, known: ReadonlySet<Call>, modules: readonly Module[] | undefined): Objection[] {
+    const { graph } = this.workspace.analysis;
+    const calls = modules?.flatMap(computedCallsIn).map(([, call]) => call) ?? graph.index(computedCallsIn).get("");
+    const lost = calls.find((call) => {
+      const { module } = call.fn;
+      const callee = definitionOf(module.ir, call.site.callee);
+      const member = callee.kind === "item" && memberOf(callee.object, fn.ir.name);
+      return member && !known.has(call) && graph.pointsTo.functionsOf(module, member).includes(fn);
+    });
+    return lost ? [unknown("callers", `${this.workspace.wording.cite(lost)} may be a call of it too`)] : [];
+  }
+
+  /** Whether a call of a method by the same name is on an object that is not known, or not known in full. */
+  private mayBeLost(module: Module, expr: Expr, use: ValueUse, origin: ValueUse, isInData: boolean): boolean {
+    if (use.kind !== "call" || expr.kind !== "member") return false;
     if (methodEffectOf(expr.name) && origin.kind === "member" && origin.isExport) return false;
-    return this.workspace.analysis.graph.pointsTo.valuesOf(module, expr.object).length === 0;
+    const { pointsTo } = this.workspace.analysis.graph;
+    if (use.call.targets.length === 0) return pointsTo.valuesOf(module, expr.object).length === 0;
+    // Only plain data is ever dropped from the graph.
+    return isInData && !hasOnlyKnownTargets(pointsTo, use.call);
   }
 
   /** Whether a function can be reached from the exports of a package's entry, or of a module that nothing imports. */
@@ -85,6 +127,10 @@ export class References {
     const exporters = graph.index(exportedFunctions).get(fn);
     return exporters.some((module) => module.file.isEntry || !isImported(graph, module));
   }
+}
+
+function computedCallsIn({ calls, ir }: Module): [string, Call][] {
+  return calls.flatMap((call) => (definitionOf(ir, call.site.callee).kind === "item" ? [["", call]] : []));
 }
 
 function membersUsed(module: Module): [string, Module][] {

@@ -6,6 +6,7 @@ import type { Summaries } from "../../analysis/effects/summary/summaries.js";
 import { type Region, within } from "../../analysis/ir/module-ir.js";
 import { memo } from "../../analysis/maps.js";
 import type { Workspace } from "../workspace.js";
+import { passedTests } from "./existence.js";
 
 /** The code on one side of a point that runs in the same turn of the event loop. */
 export interface Side {
@@ -16,6 +17,8 @@ export interface Side {
 
 /** How many helpers deep the first or the last real wait is looked for. Below that, all of a helper counts. */
 const DEEPEST_HELPER = 6;
+/** A function with more callers above it than this is taken to be among them. */
+const MOST_CALLERS = 200;
 
 /**
  * Finds the stretch of code around a point that nothing can interrupt. An `await` ends it only if every path passes
@@ -45,6 +48,12 @@ export class Stretches {
         (at < point || (loop !== undefined && within(at, loop))) &&
         !skipped.some((region) => within(at, region));
       const effects = this.summaries.bodies.of(fn, includes);
+      // In a loop, or a recursion, the same test may have failed before.
+      const passed = passedTests(fn, around).filter(() => !loop && !isRecursive(fn));
+      for (const [key, effect] of [...effects.files].filter(([, { contact }]) => passed.includes(contact.call))) {
+        effects.files.delete(key);
+        effects.files.set(`${key} found`, { ...effect, isFound: true });
+      }
       for (const edge of calledBy(pause))
         this.summaries.bodies.lift(
           this.before(edge.to, edge.to.ir.to + 1, undefined, depth + 1).effects,
@@ -148,6 +157,15 @@ export class Stretches {
         );
     }
   }
+}
+
+function isRecursive(fn: Fn): boolean {
+  const callers = new Set(fn.incoming.map(({ call }) => call.fn));
+  for (const caller of callers) {
+    if (caller === fn || callers.size > MOST_CALLERS) return true;
+    for (const { call } of caller.incoming) callers.add(call.fn);
+  }
+  return false;
 }
 
 function startsWaiting(call: Call): boolean {

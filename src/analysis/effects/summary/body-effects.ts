@@ -96,9 +96,10 @@ export class BodyEffects {
         for (const lifted of lift(place))
           if (table === "writes" || !isFixed(lifted)) addEffect(into, table, lifted.key, { spot, place: lifted });
     }
-    for (const { spot, contact, file } of effects.files.values()) {
+    for (const { spot, contact, file, isFound } of effects.files.values()) {
       const lifted = this.symbolic.frames.lift(file, edge);
-      addEffect(into, "files", `${spotKey(spot)} ${lifted.key}`, { spot, contact, file: lifted });
+      const key = `${spotKey(spot)} ${lifted.key}${isFound ? " found" : ""}`;
+      addEffect(into, "files", key, { spot, contact, file: lifted, isFound });
     }
     for (const [key, entry] of effects.unknown) {
       if (!entry.place) addEffect(into, "unknown", key, entry);

@@ -30,6 +30,8 @@ export interface FileEffect {
   readonly contact: FileContact;
   /** As the summarised function sees it. */
   readonly file: SymbolicValue;
+  /** It is a test for the file that is known to have found it. */
+  readonly isFound?: boolean | undefined;
 }
 
 export interface CallEffect {

@@ -1,13 +1,18 @@
 import { methodEffectOf } from "../../../catalog/call-effects.js";
 import { MUTATING_METHODS } from "../../../catalog/plain-calls.js";
 import { hasUnseenCallers } from "../../callgraph/unseen-callers.js";
-import { type Call, type Fn, methodName, type Module, receiverOf } from "../../callgraph/model.js";
+import { type Call, methodName, type Module, receiverOf } from "../../callgraph/model.js";
 import type { Expr } from "../../ir/module-ir.js";
 import { definitionOf } from "../../ir/queries.js";
+import { memo } from "../../maps.js";
 import type { PointsTo } from "../../points-to/points-to.js";
+import { isData, type Value } from "../../points-to/values.js";
 import { libraryEffectOf } from "./library-calls.js";
 
 const MOST_EXPRESSIONS = 300;
+
+/** An expression to follow back. When a member is read from it, `objects` are those that the graph has for that. */
+type Trace = [module: Module, expr: Expr, objects?: readonly Value[] | undefined];
 
 /**
  * Whether a call's targets are all that it has. The points-to analysis lists the project's functions that a callee may
@@ -15,13 +20,15 @@ const MOST_EXPRESSIONS = 300;
  */
 export function hasOnlyKnownTargets(pointsTo: PointsTo, call: Call): boolean {
   if (call.bounded !== undefined || call.skipped) return false;
-  const pending: [Module, Expr][] = [[call.fn.module, call.site.callee]];
-  const seen = new Set<unknown>();
-  const isNew = (key: unknown): boolean => !seen.has(key) && Boolean(seen.add(key));
-  const followReturns = ({ module, ir }: Fn): void => ir.returns.forEach((value) => pending.push([module, value]));
-  for (const [module, expr] of pending) {
+  const pending: Trace[] = [[call.fn.module, call.site.callee]];
+  const seen = new Map<Trace[2], Set<unknown>>();
+  const holders = new Map<Expr, readonly Value[]>();
+  for (const [module, expr, expected] of pending) {
     if (pending.length > MOST_EXPRESSIONS) return false;
-    const follow = (value: Expr | undefined): void => void (value && pending.push([module, value]));
+    const visited = memo(seen, expected, () => new Set());
+    const isNew = (key: unknown): boolean => !visited.has(key) && Boolean(visited.add(key));
+    const follow = (value: Expr | undefined, from = module): void =>
+      void (value && pending.push([from, value, expected]));
     switch (expr.kind) {
       case "variable": {
         const variable = module.ir.variables[expr.id]!;
@@ -35,41 +42,46 @@ export function hasOnlyKnownTargets(pointsTo: PointsTo, call: Call): boolean {
         for (const { call: from, args, kind } of fn.incoming) {
           if (from.fn.module.file.isTest) continue;
           const given = args[expr.index] ?? args.find((arg) => arg.kind === "item" && !arg.key);
-          if (given) pending.push([from.fn.module, given]);
+          if (given) follow(given, from.fn.module);
           else if (kind === "callback") return false;
         }
         break;
       }
-      case "member":
-      case "item": {
+      // A computed name can pick what is inherited, or was stored under any name.
+      case "item":
+        return false;
+      case "member": {
         if (!isNew(expr)) break;
-        follow(expr.object);
+        const objects = memo(holders, expr, () => pointsTo.valuesOf(module, expr.object));
+        pending.push([module, expr.object, objects]);
         if (definitionOf(module.ir, expr.object).kind === "module") break;
-        const name = expr.kind === "member" ? expr.name : undefined;
-        const objects = pointsTo.valuesOf(module, expr.object);
         for (const object of objects) {
           if (object.kind !== "object") continue;
           // A collection can be filled by any call of `push` or `set`.
           if (object.isCollection) return false;
           const { properties = [], items = [], parents = [], kind } = object.allocation ?? {};
-          const held = properties.flatMap(([key, value]) => (name === undefined || key === name ? value : []));
-          for (const value of [...held, ...items, ...(kind === "object" ? parents : [])])
-            pending.push([object.module, value]);
+          const held = properties.flatMap(([key, value]) => (key === expr.name ? value : []));
+          for (const value of [...held, ...items]) follow(value, object.module);
+          if (kind === "object") for (const parent of parents) pending.push([object.module, parent]);
         }
-        for (const { module: writer, store } of pointsTo.storesInto(
-          objects.filter((value) => value.kind === "object"),
-          name ?? "[]",
-        ))
-          if (!writer.file.isTest) pending.push([writer, store.value]);
+        const own = objects.filter((value) => value.kind === "object");
+        for (const { module: writer, store } of pointsTo.storesInto(own, expr.name))
+          if (!writer.file.isTest) follow(store.value, writer);
         break;
       }
+      // Where much plain data comes together the graph drops it, along with what its members hold.
+      case "allocation":
+        if (expected && pointsTo.valuesOf(module, expr).some((value) => isData(value) && !expected.includes(value)))
+          return false;
+        break;
       case "result": {
         const maker = module.calls[expr.site]!;
         if (!isNew(maker)) break;
         if (maker.bounded !== undefined) return false;
         if (maker.targets.length > 0) {
-          follow(maker.site.callee);
-          if (maker.site.kind !== "new") for (const { callee } of maker.targets) followReturns(callee);
+          pending.push([module, maker.site.callee]);
+          for (const { callee } of maker.site.kind === "new" ? [] : maker.targets)
+            for (const value of callee.ir.returns) follow(value, callee.module);
         } else if (libraryEffectOf(maker) === "passes") follow(maker.site.args[0]);
         else if (methodEffectOf(methodName(maker)) === "passes" && !MUTATING_METHODS.has(methodName(maker)))
           follow(receiverOf(maker));
@@ -77,7 +89,7 @@ export function hasOnlyKnownTargets(pointsTo: PointsTo, call: Call): boolean {
         break;
       }
       case "either":
-        expr.options.forEach(follow);
+        for (const option of expr.options) follow(option);
         break;
       case "cast":
         follow(expr.value);

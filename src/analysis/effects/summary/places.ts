@@ -302,5 +302,5 @@ const additionsIn = fromIR((fn: Fn): ReadonlyMap<number, readonly Expr[]> => {
 
 /** The step by which a store or a computed member reaches into its object. */
 export function stepOf(name: string | undefined, key?: Expr): string {
-  return name?.startsWith("<") ? ITEM : (name ?? stringOf(key) ?? ITEM);
+  return name?.startsWith("<") || name === "length" ? ITEM : (name ?? stringOf(key) ?? ITEM);
 }
