@@ -3,8 +3,6 @@ import { defineConfig } from "vitest/config";
 // These tests patch Node's own modules, or use locks and timers that are kept per thread, so each file needs a process
 // to itself. The others share one, and with it the cost of loading ESLint, TypeScript and the plugin.
 const RUNTIME = "test/{locks,scheduler,testing,detect,temporal}/**/*.test.ts";
-// So does this one, since the plugin gives only so many warnings in a process.
-const WARNINGS = "test/project/unresolved.test.ts";
 
 export default defineConfig(({ mode }) => ({
   test: {
@@ -18,9 +16,9 @@ export default defineConfig(({ mode }) => ({
       {
         extends: true,
         mode,
-        test: { name: "lint", include: ["test/**/*.test.ts"], exclude: [RUNTIME, WARNINGS], isolate: false },
+        test: { name: "lint", include: ["test/**/*.test.ts"], exclude: [RUNTIME], isolate: false },
       },
-      { extends: true, mode, test: { name: "runtime", include: [RUNTIME, WARNINGS] } },
+      { extends: true, mode, test: { name: "runtime", include: [RUNTIME] } },
     ],
   },
 }));

@@ -8,15 +8,17 @@ import { SUGGESTIONS, type Suggestion } from "../src/fix/repairs.js";
 import { declareFixOptions, editsFor } from "../src/eslint/repairs.js";
 import { newBlocking } from "../src/baseline/new-findings.js";
 import { baselineOf } from "../src/eslint/baseline.js";
-import { declareRegistrars, lintedFile, SKIPPED_MESSAGE, skippedFiles } from "../src/eslint/linted-file.js";
+import { declareRegistrars, lintedFile } from "../src/eslint/linted-file.js";
 import { functionList } from "../src/eslint/schemas.js";
+import { reportSkipped, SKIPPED_MESSAGE } from "../src/eslint/skipped-calls.js";
+import { warnOfNoHandler } from "../src/eslint/warnings.js";
 
 interface Options extends BlockingOptions {
   readonly reportAt: ReportAt;
   readonly handlers: readonly ApiName[];
 }
 
-type MessageId = keyof typeof BLOCKING_MESSAGES | "noHandler" | "skipped" | Suggestion;
+type MessageId = keyof typeof BLOCKING_MESSAGES | "skipped" | Suggestion;
 
 const COSTS = ["probe", "io", "stall"];
 
@@ -59,8 +61,6 @@ const rule: TSESLint.RuleModule<MessageId, [Options]> = {
     defaultOptions: [{ ...DEFAULT_BLOCKING, reportAt: "auto", handlers: [] }],
     messages: {
       ...BLOCKING_MESSAGES,
-      noHandler:
-        'No handler was found in this project, so `roots: "handlers"` checks none of its async code. List the functions that register handlers in the `handlers` option, or use `roots: "auto"`.',
       skipped: SKIPPED_MESSAGE,
       ...SUGGESTIONS,
     },
@@ -73,9 +73,8 @@ const rule: TSESLint.RuleModule<MessageId, [Options]> = {
       "Program:exit"(): void {
         const { analysis, settings, module, wording, locOf } = lintedFile(context);
         const blocking = analysis.blocking({ ...options, dependencies: settings.dependencies });
-        for (const report of skippedFiles(context)) context.report({ ...report, messageId: "skipped" });
-        const unchecked = blocking.lackOfHandlersIn(module);
-        if (unchecked) context.report({ loc: locOf({ module, point: unchecked.ir.from }), messageId: "noHandler" });
+        reportSkipped(context);
+        warnOfNoHandler(lintedFile(context), blocking);
         const reports = newBlocking(baselineOf(settings), analysis, blocking, module, options.reportAt);
         const edits = editsFor(
           context,

@@ -7,8 +7,9 @@ import { SUGGESTIONS, type Suggestion } from "../src/fix/repairs.js";
 import { declareFixOptions, editsFor } from "../src/eslint/repairs.js";
 import { newRaces } from "../src/baseline/new-findings.js";
 import { baselineOf } from "../src/eslint/baseline.js";
-import { lintedFile, SKIPPED_MESSAGE, skippedFiles } from "../src/eslint/linted-file.js";
+import { lintedFile } from "../src/eslint/linted-file.js";
 import { functionList, globList } from "../src/eslint/schemas.js";
+import { reportSkipped, SKIPPED_MESSAGE } from "../src/eslint/skipped-calls.js";
 
 type MessageId = keyof typeof RACE_MESSAGES | Suggestion | "skipped";
 
@@ -46,7 +47,7 @@ const rule: TSESLint.RuleModule<MessageId, [typeof DEFAULT_RACES]> = {
     return {
       "Program:exit"(): void {
         const { settings, analysis, module, wording, locOf } = lintedFile(context);
-        for (const report of skippedFiles(context)) context.report({ ...report, messageId: "skipped" });
+        reportSkipped(context);
         const races = analysis.races(context.options[0]);
         const findings = newRaces(baselineOf(settings), analysis, races, races.findingsIn(module));
         const edits = editsFor(context, findings, repairRace);

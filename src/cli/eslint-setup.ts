@@ -18,7 +18,7 @@ type RuleSettings = Partial<Record<RuleName, { readonly level: Level; readonly o
 export interface Configured {
   readonly root: string;
   readonly settings: Settings;
-  /** The rules that are on. */
+  /** The rules that are on, in the order in which ESLint runs them. */
   readonly rules: RuleSettings;
   readonly files: ReadonlySet<string>;
   /** Shared by all the groups, so that no file is read twice. */
@@ -126,7 +126,8 @@ class Comments {
           context.report({ loc: { line: 1, column: 0 }, message: name });
         })
       : undefined;
-    for (const name of RULE_NAMES) {
+    const order = (name: RuleName): number => Object.keys(config.rules ?? {}).indexOf(`${prefix}/${name}`);
+    for (const name of RULE_NAMES.toSorted((a, b) => order(a) - order(b))) {
       const [given, set = {}] = config.rules?.[`${prefix}/${name}`] ?? [];
       const severity = messages
         ? [...messages.heard, ...messages.silenced].find(({ message }) => message === name)?.severity

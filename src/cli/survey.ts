@@ -15,6 +15,7 @@ import { memo } from "../analysis/maps.js";
 import { BlockingCauses } from "../baseline/blocking-causes.js";
 import { RaceCauses } from "../baseline/race-causes.js";
 import { readSettings, type Settings } from "../eslint/settings.js";
+import { type SkippedCall, skippedCalls } from "../eslint/skipped-calls.js";
 import { type CompanionFault, runCompanions } from "./companions.js";
 import type { Configured, Level } from "./eslint-setup.js";
 import { isCompanion, RULE_NAMES, type RuleName } from "./rule-guide.js";
@@ -28,7 +29,7 @@ export interface SurveyOptions {
   readonly roots?: BlockingOptions["roots"];
   readonly acrossProcesses?: boolean;
   readonly ignore: readonly string[];
-  /** The companion rules set the exit status too. */
+  /** The companion rules, and calls into skipped files, set the exit status too. */
   readonly enforcesAll?: boolean;
 }
 
@@ -54,6 +55,7 @@ export class Survey {
   readonly passedOver: readonly string[];
   private knownCrowded: ReadonlySet<Call> | undefined;
   private readonly faults = new Map<Module, readonly CompanionFault[]>();
+  private readonly skipped = new Map<Module, readonly (SkippedCall & { readonly rule: RuleName })[]>();
   private readonly handlers = new Map<Fn, Map<Fn, () => Call[]>>();
   private readonly breaks = new Map<string, readonly number[]>();
 
@@ -126,6 +128,15 @@ export class Survey {
     const rules = RULE_NAMES.filter(isCompanion).filter((rule) => this.levelOf(rule));
     const { settings, view, analysis, wording } = this;
     return memo(this.faults, module, () => runCompanions({ settings, view, analysis, wording, module }, rules));
+  }
+
+  /** As in ESLint, they are reports of the first main rule that is on. */
+  skippedCallsIn(module: Module): readonly (SkippedCall & { readonly rule: RuleName })[] {
+    return memo(this.skipped, module, () => {
+      const on = this.configured ? (Object.keys(this.configured.rules) as RuleName[]) : RULE_NAMES;
+      const rule = on.find((name) => !isCompanion(name));
+      return rule ? skippedCalls({ analysis: this.analysis, module }).map((call) => ({ ...call, rule })) : [];
+    });
   }
 
   handlersAbove(fn: Fn): Map<Fn, () => Call[]> {

@@ -4,11 +4,10 @@ import type { ApiName } from "../catalog/api-name.js";
 import type { Analysis } from "../analysis/analysis.js";
 import { Wording } from "../analysis/checks/wording.js";
 import { memo } from "../analysis/maps.js";
-import { type Module, type Spot, spotOf } from "../analysis/callgraph/model.js";
+import type { Module, Spot } from "../analysis/callgraph/model.js";
 import { realPath } from "../analysis/project/root.js";
 import type { View } from "../analysis/project/snapshot.js";
 import type { ParsedTree } from "../analysis/project/source.js";
-import { importNotices } from "./import-notices.js";
 import { type OpenProject, projectOf } from "./projects.js";
 import { readSettings, type Settings } from "./settings.js";
 
@@ -66,20 +65,11 @@ function analysed(context: AnyContext): Omit<LintedFile, "locOf"> {
   return { settings, view, analysis, module, wording: new Wording(view, module) };
 }
 
-export const SKIPPED_MESSAGE = "{{file}} was skipped because {{reason}}, so what it does is not checked.";
-
-/** The reports, one for each skipped file that this file calls into. Only the first rule to ask gets them. */
-export function skippedFiles(context: AnyContext): { loc: TSESTree.SourceLocation; data: Record<string, string> }[] {
+/** True once for each linted file, so that only one rule tells of skipped files. */
+export function isFirstToAsk(context: AnyContext): boolean {
   const state = open(context);
-  if (state.toldOfSkipped) return [];
-  state.toldOfSkipped = true;
-  const { view, module, locOf } = lintedFile(context);
-  if (module.file.isTest) return [];
-  const calls = module.calls.filter(({ skipped, targets }) => skipped && targets.length === 0).reverse();
-  const firstCalls = new Map(calls.map((call) => [call.skipped!, spotOf(call)]));
-  if (module.file.skipped) firstCalls.set(module.file, { module, point: 0 });
-  const skipped = [...firstCalls].map(([file, spot]) => ({ spot, file: file.name, reason: file.skipped ?? "" }));
-  return [...skipped, ...importNotices(view, module)].map(({ spot, ...data }) => ({ loc: locOf(spot), data }));
+  if (state.toldOfSkipped) return false;
+  return (state.toldOfSkipped = true);
 }
 
 function open(context: AnyContext): Opened {

@@ -1,6 +1,6 @@
 import { join } from "node:path";
 import { ESLint } from "eslint";
-import { expect, test } from "vitest";
+import { describe, expect, test } from "vitest";
 import type { Report } from "../../src/cli/report/report.js";
 import { describeResults, linkPackages } from "../harness/command.js";
 import { FIXTURES, temporaryProject, writeFiles } from "../harness/lint.js";
@@ -30,7 +30,7 @@ async function agreed(root: string) {
   const theirs = results.map((result) => ({
     ...result,
     messages: result.messages
-      .filter(({ ruleId, messageId }) => ruleId && messageId !== "skipped")
+      .filter(({ ruleId }) => ruleId)
       .map((one) => ({
         ...one,
         message: `${one.endLine}:${one.endColumn} ${one.severity === 2 ? "error" : "warning"}`,
@@ -130,6 +130,34 @@ test("the baseline in the settings is written and checked, and a flag outranks a
   writeFiles(root, { "new.js": CALLER });
   expect(await agreed(root)).toEqual(["new.js:3 no-blocking-in-async"]);
   expect((await interlockAsEslint(root, "--min-cost", "stall")).status).toBe(0);
+});
+
+describe("code that was not checked", () => {
+  const files = {
+    "main.js": callerOf("./broken.js"),
+    "broken.js": "export function load( {",
+    "huge.js": `export const text = "${"x".repeat(2 ** 20)}";`,
+    "hushed.js": `/* eslint-disable */${callerOf("./broken.js")}`,
+  };
+  const ignores = ["broken.js"];
+
+  test("is told of at the same places, by the same rule", async () => {
+    const root = project(files, { ignores }, { rules: blocking("warn", { roots: "handlers" }) });
+    expect(await agreed(root)).toEqual(["main.js:3 no-blocking-in-async (warning)"]);
+    expect(await agreed(project(files, { ignores }, { rules: blocking("off") }))).toEqual([
+      "main.js:3 no-unlocked-write",
+    ]);
+  });
+
+  test("never fails the bare command, and fails both if their baseline lacks it", async () => {
+    const root = project(files, { ignores }, { settings: { interlock: { baseline: "known.json" } } });
+    const check = (...more: string[]) => interlock(root, "--baseline", "known.json", ...more);
+    expect(interlock(root)).toMatchObject({ status: 0, stdout: expect.stringContaining("! main.js:3  broken.js was") });
+    check("--update-baseline");
+    expect([await agreed(root), check().status]).toEqual([[], 0]);
+    writeFiles(root, { "new.js": callerOf("./broken.js") });
+    expect([await agreed(root), check().status]).toEqual([["new.js:3 no-blocking-in-async"], 1]);
+  });
 });
 
 test.for<[string, () => string]>([

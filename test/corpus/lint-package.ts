@@ -15,7 +15,7 @@ export interface Report extends Place {
 }
 
 /** These say what was not checked, and are no findings. */
-export const NOTICES: ReadonlySet<string | undefined> = new Set(["skipped", "noHandler"]);
+export const NOTICES: ReadonlySet<string | undefined> = new Set(["skipped"]);
 
 const TYPESCRIPT = ["**/*.{ts,mts,cts}"];
 

@@ -47,13 +47,38 @@ test.for<[string, Record<string, string>]>([
   ["tsconfig.json", {}],
   ["base.json", { "tsconfig.json": `{ "extends": "./base" }` }],
   ["tsconfig.app.json", { "tsconfig.json": `{ "files": [], "references": [{ "path": "./tsconfig.app.json" }] }` }],
-])("a broken %s is reported at the call that it hides", async ([name, files]) => {
+])("a broken %s is named with the import that it hides, and fails no run", async ([name, files]) => {
   const broken = `{\n"compilerOptions": {\n"paths" { "@/*": ["./lib/*"] } } }`;
   const problem = "does not parse (line 3: expected `:`)";
   expect(await noticesOf(callerOf("@/slow"), { ...files, [name]: broken, "lib/slow.ts": SLOW })).toEqual({
-    reports: [`"@/slow" was skipped because ${name} ${problem}, so what it does is not checked.`],
-    warnings: [`${name} ${problem}, so its \`paths\` are not followed.`],
+    reports: [],
+    warnings: [
+      `${name} ${problem}, so its \`paths\` are not followed.`,
+      `main.ts imports "@/slow", but ${name} ${problem}, so what it does is not checked.`,
+    ],
     unseen: [`${name}: it ${problem}`, `main.ts: @/slow: ${name} ${problem}`],
+  });
+});
+
+test("a component whose script does not parse is a warning", async () => {
+  const reason = expect.stringMatching(/^Slow.vue.*it does not parse/);
+  expect(await noticesOf(callerOf("./Slow.vue"), { "Slow.vue": "<script>export function load( {</script>" })).toEqual({
+    reports: [],
+    warnings: [reason],
+    unseen: [reason],
+  });
+});
+
+test("`server` warns once that it found no handler, if there is async code", async () => {
+  const warnings = watchWarnings();
+  const files = { "a.js": "export async function a() {}", "b.js": "export async function b() {}" };
+  const projects = [{ ...files, "c.js": "setInterval(() => {}, 1);" }, { "a.js": "export function a() {}" }, files];
+  const roots = projects.map((one) => temporaryProject(one));
+  for (const root of roots) expect(await lint(root, { preset: "server" })).toEqual([]);
+  expect(warnings()).toEqual([expect.stringContaining(`No handler was found in ${roots[2]}, so`)]);
+  expect(interlock(roots[2]!, "--roots", "handlers")).toMatchObject({
+    status: 0,
+    stdout: expect.stringContaining("No handler was found"),
   });
 });
 
@@ -76,6 +101,13 @@ test.for([
   const manifest = JSON.stringify({ dependencies: { "@sveltejs/kit": "2", "@acme/store": "1" } });
   const files = { "package.json": manifest, "acme/store.ts": SLOW, "left-pad.ts": SLOW };
   expect(await noticesOf(main, files)).toEqual({ reports: [], warnings: [], unseen: [] });
+});
+
+test("a project gets ten warnings at most", async () => {
+  const calls = Array.from({ length: 12 }, (_, n) => `import { f${n} } from "./gone${n}.js"; f${n}();`);
+  const { warnings, unseen } = await noticesOf(calls.join("\n"));
+  expect([warnings.length, unseen.length]).toEqual([10, 12]);
+  expect(warnings.at(-1)).toContain('lists any others under "Not seen"');
 });
 
 test("an optional require is no warning", async () => {

@@ -61,15 +61,6 @@ test("a change to the manifest alone shows at the next lint", async () => {
   expect(await lint(root)).toEqual([]);
 });
 
-test("`server` says once that it found no handler, if there is async code", async () => {
-  const files = { "a.js": "export async function a() {}", "b.js": "export async function b() {}" };
-  const ids = async (more: Record<string, string>) =>
-    (await lint(temporaryProject(more), { preset: "server" })).map(({ file, messageId }) => `${file} ${messageId}`);
-  expect(await ids(files)).toEqual(["a.js noHandler"]);
-  expect(await ids({ ...files, "c.js": "setInterval(() => {}, 1);" })).toEqual([]);
-  expect(await ids({ "a.js": "export function a() {}" })).toEqual([]);
-});
-
 test("the chains through a cycle do not depend on which file is asked about first", () => {
   const names = ["a", "b", "c", "d"];
   const own = { b: 'fs.readFileSync("b")', c: 'if (deep) execSync("c")', d: 'fs.readFileSync("d")' };

@@ -2,10 +2,9 @@ import { memo } from "../../analysis/maps.js";
 import type { BlockingEntry, Chain, ChainStep } from "../report/blocking-calls.js";
 import type { Explanation } from "../why/explain.js";
 import { describeCause } from "../report/against-baseline.js";
-import type { ReportEntry } from "../report/findings.js";
+import { isOther, type ReportEntry } from "../report/findings.js";
 import type { Report } from "../report/report.js";
 import { unseenLines } from "../report/unseen.js";
-import { isCompanion } from "../rule-guide.js";
 import type { FileUser, SharedFile } from "../report/shared-files.js";
 import { spellPlace } from "../place.js";
 import { count, type Style, type Terminal } from "../terminal.js";
@@ -29,7 +28,7 @@ export class TextReport {
 
   report({ summary, blocking, sharedFiles, reports, baseline, unseen }: Report): string {
     const { files, findings, races } = summary;
-    const others = reports.filter(({ rule }) => isCompanion(rule));
+    const others = reports.filter(isOther);
     const noun = baseline ? "new finding" : "finding";
     const kinds = [
       `${count(summary.blocking, "call")} in async code that ${summary.blocking === 1 ? "blocks" : "block"}`,

@@ -91,7 +91,7 @@ function causesOf(survey: Survey, module: Module): LiveCause[] {
   return [
     ...(survey.levelOf("no-blocking-in-async") ? ways() : []),
     ...(survey.levelOf("no-unlocked-write") ? races.findingsIn(module).flatMap((race) => raceCauses.of(race)) : []),
-    ...survey.faultsIn(module).map(({ cause }) => cause),
+    ...[...survey.faultsIn(module), ...survey.skippedCallsIn(module)].map(({ cause }) => cause),
   ];
 }
 

@@ -6,10 +6,11 @@ import { BLOCKING_MESSAGES, describeBlocking } from "../../analysis/checks/block
 import type { Baseline } from "../../baseline/baseline.js";
 import type { LiveCause } from "../../baseline/cause.js";
 import { isNewCall, newBlocking } from "../../baseline/new-findings.js";
+import { SKIPPED_MESSAGE } from "../../eslint/skipped-calls.js";
 import { fillIn } from "../companions.js";
 import type { Level } from "../eslint-setup.js";
 import { byPlace, type Range } from "../place.js";
-import type { RuleName } from "../rule-guide.js";
+import { isCompanion, type RuleName } from "../rule-guide.js";
 import type { Survey } from "../survey.js";
 
 export interface ReportEntry extends Range {
@@ -17,6 +18,13 @@ export interface ReportEntry extends Range {
   /** Only an error sets the exit status. */
   readonly level: Level;
   readonly message: string;
+  /** Set if it tells of code that was not checked. */
+  readonly notice?: "skipped";
+}
+
+/** Neither a blocking call nor a race. */
+export function isOther({ rule, notice }: ReportEntry): boolean {
+  return notice !== undefined || isCompanion(rule);
 }
 
 /** One report of one rule, where ESLint would put it, with what lies behind it. */
@@ -36,7 +44,9 @@ export function findingsOf(survey: Survey, baseline?: Baseline, modules = survey
   const narrowed = !survey.configured && modules === survey.modules;
   const visited = narrowed ? survey.everywhere : modules;
   const findings = [...visited].flatMap((module) => {
-    const own = modules.has(module) ? [...racesIn(survey, module), ...faultsIn(survey, module)] : [];
+    const own = modules.has(module)
+      ? [...racesIn(survey, module), ...faultsIn(survey, module), ...skippedIn(survey, module)]
+      : [];
     const found = [
       ...blockingIn(survey, module, baseline, narrowed),
       ...own.filter(({ causes }) => !baseline || causes().some((cause) => baseline.isNew(cause))),
@@ -123,6 +133,19 @@ function faultsIn(survey: Survey, module: Module): Finding[] {
     level: survey.levelOf(rule)!,
     ...survey.rangeIn(module, start, end),
     message,
+    survey,
+    ways: [],
+    causes: () => [cause],
+  }));
+}
+
+function skippedIn(survey: Survey, module: Module): Finding[] {
+  return survey.skippedCallsIn(module).map(({ rule, spot, data, cause }) => ({
+    rule,
+    level: survey.configured || survey.options.enforcesAll ? survey.levelOf(rule)! : "warning",
+    ...survey.rangeOf(spot),
+    message: fillIn(SKIPPED_MESSAGE, data),
+    notice: "skipped",
     survey,
     ways: [],
     causes: () => [cause],

@@ -27,7 +27,7 @@ export function buildReport(surveys: readonly Survey[], findings: readonly Findi
     summary: { files, findings: blocking + races, blocking, races },
     blocking: rankBlockingCalls(ways),
     sharedFiles: listSharedFiles(surveys, findings, (survey, uses) => !baseline && survey.touches(uses)),
-    reports: findings.map(({ rule, level, file, line, column, endLine, endColumn, message }) => ({
+    reports: findings.map(({ rule, level, file, line, column, endLine, endColumn, message, notice }) => ({
       rule,
       level,
       file,
@@ -36,6 +36,7 @@ export function buildReport(surveys: readonly Survey[], findings: readonly Findi
       endLine,
       endColumn,
       message,
+      ...(notice && { notice }),
     })),
     baseline,
     unseen: unseenBy(surveys),

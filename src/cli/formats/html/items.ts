@@ -79,11 +79,11 @@ export class Items {
   }
 
   other(entry: ReportEntry): Markup {
-    const { rule, level, message, file } = entry;
+    const { rule, level, message, file, notice } = entry;
     return item(
       { rule, handlers: [], paths: [file] },
       false,
-      markup`<span class="tag ${level}">${level}</span> <strong>${RULES[rule].title}</strong> ${place(entry)}
+      markup`<span class="tag ${level}">${level}</span> <strong>${notice ? "Some code was not checked" : RULES[rule].title}</strong> ${place(entry)}
         <span class="soft">${rule}</span>`,
       markup`<p>${prose(message)}</p>${this.excerpts.of(entry)}`,
     );

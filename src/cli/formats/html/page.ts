@@ -3,10 +3,10 @@ import { basename } from "node:path";
 import { COST_RANK } from "../../../catalog/blocking-calls.js";
 import { describeCause } from "../../report/against-baseline.js";
 import type { BlockingEntry } from "../../report/blocking-calls.js";
-import type { Finding } from "../../report/findings.js";
+import { type Finding, isOther } from "../../report/findings.js";
 import type { Report } from "../../report/report.js";
 import { unseenLines } from "../../report/unseen.js";
-import { isCompanion, RULE_NAMES } from "../../rule-guide.js";
+import { RULE_NAMES } from "../../rule-guide.js";
 import { count } from "../../terminal.js";
 import { SCRIPT, STYLE } from "./assets.js";
 import { handlerName, Items } from "./items.js";
@@ -25,7 +25,7 @@ interface Section {
 export function htmlPage(report: Report, findings: readonly Finding[], folder: string, cwd: string): string {
   const { summary, blocking, reports, baseline } = report;
   const items = new Items(new Excerpts(cwd), new Outlooks(findings));
-  const others = reports.filter(({ rule }) => isCompanion(rule));
+  const others = reports.filter(isOther);
   const racy = report.sharedFiles.filter(({ findings }) => findings.length > 0);
   const calm = report.sharedFiles.filter(({ findings }) => findings.length === 0);
   const listed = (id: string, title: string, content: Content[]): Section[] =>
