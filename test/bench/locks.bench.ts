@@ -1,4 +1,5 @@
 // The locks against their peers. Each side has processes of its own, and the sides take turns in every round.
+// ROWS=uncontended,bursts selects rows.
 import { type ChildProcess, fork } from "node:child_process";
 import { once } from "node:events";
 import { mkdtemp, readFile, rm, writeFile } from "node:fs/promises";
@@ -132,13 +133,20 @@ async function bursts(): Promise<void> {
   report("each of 50,000 queued calls, against each of 5,000", many / 50, few / 5, "µs");
 }
 
-try {
-  console.log("| Locks | Ours | Peer | Better by |\n|---|---|---|---|");
-  await uncontended();
-  await bursts();
-  await contended("overwriting", "r+");
+const ALL_ROWS: Record<string, () => Promise<void>> = {
+  uncontended,
+  bursts,
+  overwriting: () => contended("overwriting", "r+"),
   // On ext4, truncating waits for the previous write to reach the disk, so there the disk sets much of the pace.
-  await contended("truncating", "w");
+  truncating: () => contended("truncating", "w"),
+};
+
+try {
+  const wanted = process.env.ROWS?.split(",") ?? Object.keys(ALL_ROWS);
+  const unknown = wanted.find((name) => !(name in ALL_ROWS));
+  if (unknown) throw new Error(`There is no row "${unknown}". There are: ${Object.keys(ALL_ROWS).join(", ")}.`);
+  console.log("| Locks | Ours | Peer | Better by |\n|---|---|---|---|");
+  for (const row of wanted) await ALL_ROWS[row]!();
 } finally {
   await rm(folder, { recursive: true });
 }
