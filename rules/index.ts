@@ -48,7 +48,9 @@ function addPreset(preset: PresetName, options: Partial<Record<keyof typeof rule
 }
 
 addPreset("recommended", {});
-addPreset("server", { "no-blocking-in-async": { roots: "handlers", minCost: "io", reportAt: "source" } });
+addPreset("server", {
+  "no-blocking-in-async": { roots: "handlers", minCost: "io", reportAt: "source", groupMinor: true },
+});
 addPreset("strict", { "no-unlocked-write": { acrossProcesses: true } });
 
 export default plugin;

@@ -1,7 +1,7 @@
 import type { TSESLint } from "@typescript-eslint/utils";
 import type { ApiName } from "../src/catalog/api-name.js";
 import { DEFAULT_BLOCKING } from "../src/analysis/analysis.js";
-import type { BlockingOptions, ReportAt } from "../src/analysis/checks/blocking/blocking.js";
+import type { BlockingOptions, Placement } from "../src/analysis/checks/blocking/blocking.js";
 import { BLOCKING_MESSAGES, describeBlocking } from "../src/analysis/checks/blocking/wording.js";
 import { repairBlocking } from "../src/fix/plan/blocking-repairs.js";
 import { SUGGESTIONS, type Suggestion } from "../src/fix/repairs.js";
@@ -13,8 +13,7 @@ import { functionList } from "../src/eslint/schemas.js";
 import { reportSkipped, SKIPPED_MESSAGE } from "../src/eslint/skipped-calls.js";
 import { warnOfNoHandler } from "../src/eslint/warnings.js";
 
-interface Options extends BlockingOptions {
-  readonly reportAt: ReportAt;
+interface Options extends BlockingOptions, Placement {
   readonly handlers: readonly ApiName[];
 }
 
@@ -44,6 +43,10 @@ const rule: TSESLint.RuleModule<MessageId, [Options]> = {
             enum: ["auto", "caller", "source"],
             description:
               "At each call in async code, or once at the blocking call. `auto` is once for over five calls.",
+          },
+          groupMinor: {
+            type: "boolean",
+            description: "One report for all of an application's minor calls of a kind. On with `reportAt: auto`.",
           },
           unknownCalls: {
             type: "string",
@@ -75,7 +78,7 @@ const rule: TSESLint.RuleModule<MessageId, [Options]> = {
         const blocking = analysis.blocking({ ...options, dependencies: settings.dependencies });
         reportSkipped(context);
         warnOfNoHandler(lintedFile(context), blocking);
-        const reports = newBlocking(baselineOf(settings), analysis, blocking, module, options.reportAt);
+        const reports = newBlocking(baselineOf(settings), analysis, blocking, module, options);
         const edits = editsFor(
           context,
           reports.map(({ findings }) => findings[0]!),

@@ -28,6 +28,10 @@ const rule: TSESLint.RuleModule<MessageId, [typeof DEFAULT_RACES]> = {
             type: "boolean",
             description: "Several processes share the disk, so in-process locks do not count.",
           },
+          speculative: {
+            type: "boolean",
+            description: "In an application, also report races for which the source shows no second party.",
+          },
           sharedFiles: globList("Files of which every write, appends too, needs a lock across processes."),
           privateFiles: globList("Files that are never reported."),
           locks: functionList("The team's own lock wrappers.", {

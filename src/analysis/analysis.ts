@@ -72,7 +72,7 @@ export class Analysis {
     return memo(
       this.blockings,
       JSON.stringify(options),
-      () => new Blocking(this.graph, this.contexts, this.oneShot, options),
+      () => new Blocking(this.graph, this.contexts, this.oneShot, () => this.symbolic, options),
     );
   }
 
@@ -80,9 +80,10 @@ export class Analysis {
     acrossProcesses,
     sharedFiles,
     privateFiles,
+    speculative = false,
     locks,
   }: RaceOptions & { readonly locks: readonly ListedLock[] }): Races {
-    const options = { acrossProcesses, sharedFiles, privateFiles };
+    const options = { acrossProcesses, sharedFiles, privateFiles, speculative };
     return memo(this.allRaces, JSON.stringify([options, locks]), () => {
       const held = this.locksets(locks);
       return new Races(

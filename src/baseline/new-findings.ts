@@ -4,7 +4,7 @@ import {
   type Blocking,
   type BlockingFinding,
   type BlockingReport,
-  type ReportAt,
+  type Placement,
   reportsAt,
 } from "../analysis/checks/blocking/blocking.js";
 import type { RaceFinding, Races } from "../analysis/checks/races/races.js";
@@ -20,9 +20,11 @@ export function newBlocking(
   analysis: Analysis,
   blocking: Blocking,
   module: Module,
-  reportAt: ReportAt,
+  placement: Placement,
 ): BlockingReport[] {
-  if (!baseline) return blocking.reportsIn(module, reportAt);
+  if (!baseline) return blocking.reportsIn(module, placement);
+  // A new call is reported however minor it is, since the group that it would join is accepted.
+  const { reportAt } = placement;
   const causes = new BlockingCauses(analysis, blocking);
   const ifNew = (finding: BlockingFinding): BlockingFinding[] => {
     const entry = causes.of(finding).find((cause) => baseline.isNew(cause))?.entry;

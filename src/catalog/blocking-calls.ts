@@ -20,6 +20,13 @@ export interface BlockingCall extends ApiName {
   readonly when?: "no-callback" | "large-no-callback" | "sync-option" | "has-argument" | "no-async-option";
   /** The first argument may be a descriptor: standard input stalls, and one opened with `O_NONBLOCK` does not wait. */
   readonly readsDescriptor?: boolean;
+  /**
+   * Why it is seldom worth a report of its own, unless its arguments make it a stall. A `brief` call changes one
+   * directory entry or takes microseconds, and a `small` one moves one folder's names or one buffer.
+   */
+  readonly minor?: "brief" | "small" | "statement";
+  /** It removes a tree, or just as well one file. */
+  readonly removes?: boolean;
   /** `{ recursive: true }` makes it a stall. */
   readonly walks?: boolean;
 }
@@ -48,24 +55,33 @@ function fsFamily(module: string, twinModule?: string): BlockingCall[] {
   return [
     ...byPath("access lstat readlink realpath stat statfs", { cost: "probe" }),
     ...rows(module, "existsSync realpathSync.native fstatSync closeSync opendirSync().closeSync", { cost: "probe" }),
-    ...byPath("appendFile chmod chown copyFile lchmod lchown link lutimes mkdir mkdtemp open opendir", { cost: "io" }),
-    ...byPath("rename symlink truncate unlink utimes writeFile", { cost: "io" }),
-    ...byPath("readdir rm rmdir cp", { cost: "io", walks: true }),
+    ...byPath("appendFile copyFile writeFile", { cost: "io" }),
+    ...byPath("chmod chown lchmod lchown link lutimes mkdir mkdtemp open opendir", BRIEF),
+    ...byPath("rename symlink truncate unlink utimes", BRIEF),
+    ...byPath("cp", { cost: "io", walks: true }),
+    ...byPath("readdir", { ...SMALL, walks: true }),
+    ...byPath("rm rmdir", { ...BRIEF, walks: true }),
     ...byPath("readFile", { cost: "io", readsDescriptor: true }),
     ...rows(module, "mkdtempDisposableSync", {
-      cost: "io",
+      ...BRIEF,
       instead: "`mkdtempDisposable` from node:fs/promises, with `await using`",
     }),
     ...byPath("glob", { cost: "stall" }),
-    ...rows(module, "readSync readvSync", { cost: "io", readsDescriptor: true }),
-    ...rows(module, "fchmodSync fchownSync fdatasyncSync fsyncSync ftruncateSync futimesSync", { cost: "io" }),
+    ...rows(module, "readSync readvSync", { ...SMALL, readsDescriptor: true }),
+    ...rows(module, "fchmodSync fchownSync ftruncateSync futimesSync", BRIEF),
+    ...rows(module, "fdatasyncSync fsyncSync", { cost: "io" }),
     ...rows(module, "writeSync writevSync opendirSync().readSync", { cost: "io" }),
   ];
 }
 
 function statements(module: string, databases: string, methods: string): BlockingCall[] {
   return words(databases).flatMap((database) =>
-    words(methods).map((method): BlockingCall => ({ module, name: `${database}.${method}`, cost: "io" })),
+    words(methods).map((method): BlockingCall => ({
+      module,
+      name: `${database}.${method}`,
+      cost: "io",
+      minor: "statement",
+    })),
   );
 }
 
@@ -79,6 +95,8 @@ function globalPairs(owner: string, names: string, facts: Facts): BlockingCall[]
   );
 }
 
+const BRIEF: Facts = { cost: "io", minor: "brief" };
+const SMALL: Facts = { cost: "io", minor: "small" };
 const CPU: Facts = { cost: "stall", work: "cpu" };
 const STATEMENT = "prepare().run prepare().get prepare().all prepare().iterate";
 const TRANSACTION =
@@ -101,12 +119,13 @@ export const blockingCalls: readonly BlockingCall[] = [
     cost: "stall",
     instead: "`spawn` from node:child_process and wait for its `close` event, or the promisified `execFile`",
   }),
-  ...pairs("crypto", "pbkdf2 scrypt hkdf argon2 generateKey generateKeyPair generatePrime checkPrime", CPU),
+  ...pairs("crypto", "pbkdf2 scrypt argon2 generateKeyPair generatePrime checkPrime", CPU),
+  ...pairs("crypto", "hkdf generateKey", { ...CPU, minor: "brief" }),
   ...pairs("crypto", "randomFill", { cost: "probe", work: "cpu" }),
   ...rows("crypto", "randomBytes", { cost: "io", work: "cpu", when: "large-no-callback" }),
   ...pairs("zlib", "deflate deflateRaw inflate inflateRaw gzip gunzip unzip", CPU),
   ...pairs("zlib", "brotliCompress brotliDecompress zstdCompress zstdDecompress", CPU),
-  ...rows("sqlite", "DatabaseSync", { cost: "io" }),
+  ...rows("sqlite", "DatabaseSync", { cost: "io", minor: "statement" }),
   ...statements("sqlite", "DatabaseSync()", `exec ${STATEMENT}`),
   ...statements("sqlite", "StatementSync()", "run get all iterate"),
   ...statements("sqlite", "DatabaseSync().createTagStore() SQLTagStore()", "run get all iterate"),
@@ -115,10 +134,8 @@ export const blockingCalls: readonly BlockingCall[] = [
 
   ...globalPairs("Deno", "stat lstat readLink realPath", { cost: "probe" }),
   ...globalPairs("Deno", "readFile readTextFile readDir writeFile writeTextFile copyFile create open", { cost: "io" }),
-  ...globalPairs("Deno", "chmod chown link symlink mkdir makeTempDir makeTempFile rename truncate utime", {
-    cost: "io",
-  }),
-  ...globalPairs("Deno", "remove", { cost: "io", walks: true }),
+  ...globalPairs("Deno", "chmod chown link symlink mkdir makeTempDir makeTempFile rename truncate utime", BRIEF),
+  ...globalPairs("Deno", "remove", { ...BRIEF, walks: true }),
   ...words("open() openSync() create() createSync() FsFile()").flatMap((file) => [
     ...globalPairs(`Deno.${file}`, "read write sync syncData truncate", { cost: "io" }),
     ...globalPairs(`Deno.${file}`, "lock", { cost: "stall" }),
@@ -138,7 +155,7 @@ export const blockingCalls: readonly BlockingCall[] = [
   }),
   ...rows("globalThis", "Bun.Glob().scanSync", { cost: "stall", instead: "`scan`" }),
   ...rows("globalThis", "Bun.resolveSync", { cost: "probe", instead: "`Bun.resolve`" }),
-  ...rows("bun:sqlite", ". Database Database.open", { cost: "io" }),
+  ...rows("bun:sqlite", ". Database Database.open", { cost: "io", minor: "statement" }),
   ...statements("bun:sqlite", BUN_SQLITE, `run exec serialize ${TRANSACTION}`),
   ...statements(
     "bun:sqlite",
@@ -157,11 +174,14 @@ export const blockingCalls: readonly BlockingCall[] = [
   ...fsFamily("mz/fs"),
   ...fsFamily("fs-extra"),
   ...pairs("fs-extra", "pathExists", { cost: "probe" }),
-  ...pairs("fs-extra", "copy move remove emptyDir emptydir", { cost: "stall" }),
-  ...pairs("fs-extra", "ensureDir ensureFile ensureLink ensureSymlink createFile createLink createSymlink", {
-    cost: "io",
-  }),
-  ...pairs("fs-extra", "mkdirp mkdirs outputFile outputJson outputJSON readJson readJSON writeJson writeJSON", {
+  ...pairs("fs-extra", "remove", { cost: "stall", removes: true }),
+  ...pairs("fs-extra", "copy move emptyDir emptydir", { cost: "stall" }),
+  ...pairs(
+    "fs-extra",
+    "ensureDir ensureFile ensureLink ensureSymlink createFile createLink createSymlink mkdirp mkdirs",
+    BRIEF,
+  ),
+  ...pairs("fs-extra", "outputFile outputJson outputJSON readJson readJSON writeJson writeJSON", {
     cost: "io",
   }),
   ...pairs("jsonfile", "readFile writeFile", { cost: "io" }),
@@ -176,10 +196,13 @@ export const blockingCalls: readonly BlockingCall[] = [
   ...pairs("execa", "execa execaCommand command", { cost: "stall" }),
   ...rows("execa", "$.sync $.s", { cost: "stall", twin: { module: "execa", name: "$" } }),
   ...pairs("find-up", "findUp findUpMultiple", { cost: "io" }),
-  ...besideMain("find-up mkdirp make-dir load-json-file read-pkg", "sync", { cost: "io" }),
-  ...pairs("mkdirp", "mkdirp", { cost: "io" }),
-  ...pairs("make-dir", "makeDirectory", { cost: "io" }),
+  ...besideMain("find-up load-json-file write-json-file read-pkg", "sync", { cost: "io" }),
+  ...besideMain("mkdirp make-dir", "sync", BRIEF),
+  ...pairs("mkdirp", "mkdirp", BRIEF),
+  ...pairs("make-dir", "makeDirectory", BRIEF),
   ...pairs("load-json-file", "loadJsonFile", { cost: "io" }),
+  ...pairs("write-json-file", "writeJsonFile", { cost: "io" }),
+  ...pairs("atomically", "readFile writeFile", { cost: "io" }),
   ...pairs("read-pkg", "readPackage", { cost: "io" }),
   ...pairs("path-exists", "pathExists", { cost: "probe" }),
   ...besideMain("command-exists", "sync", { cost: "stall" }),
@@ -193,10 +216,10 @@ export const blockingCalls: readonly BlockingCall[] = [
   ...rows("pako", "deflate deflateRaw gzip inflate inflateRaw ungzip", CPU),
   ...rows("readline-sync", "question prompt keyIn keyInYN keyInSelect keyInPause", { cost: "stall" }),
   ...rows("synckit", "createSyncFn()", { cost: "stall" }),
-  ...rows("mkdirp", "mkdirp.sync", { cost: "io" }),
+  ...rows("mkdirp", "mkdirp.sync", BRIEF),
   ...pairs("rimraf", "rimraf", { cost: "stall" }),
   ...rows("rimraf", "sync rimraf.sync", { cost: "stall" }),
-  ...pairs("tmp", "file dir tmpName", { cost: "io" }),
+  ...pairs("tmp", "file dir tmpName", BRIEF),
   ...pairs("fflate", "deflate inflate gzip gunzip zlib unzlib zip unzip compress decompress", CPU),
   ...rows("cosmiconfig", "cosmiconfigSync().search cosmiconfigSync().load", {
     cost: "io",
@@ -213,7 +236,7 @@ export const blockingCalls: readonly BlockingCall[] = [
   ...pairs("proper-lockfile lockfile", "lock unlock check", { cost: "io" }),
   ...pairs("bcrypt bcryptjs", "hash compare", CPU),
   ...pairs("bcrypt bcryptjs", "genSalt", { cost: "probe", work: "cpu" }),
-  ...rows("better-sqlite3", ".", { cost: "io" }),
+  ...rows("better-sqlite3", ".", { cost: "io", minor: "statement" }),
   ...statements("better-sqlite3", BETTER_SQLITE, `exec pragma serialize ${TRANSACTION} ${STATEMENT}`),
   ...statements(
     "better-sqlite3",

@@ -66,6 +66,9 @@ export const callbackTakers: readonly CallbackTaker[] = [
   ...rows("exit-hook async-exit-hook", ". asyncExitHook", { timing: "exit" }),
 ];
 
+/** The keys of those that run a handler by the clock. */
+export const SCHEDULERS = /^globalThis:(setInterval|Deno\.cron)$|^(node-cron|node-schedule|cron|croner):/;
+
 /** Modules in which every other function argument is an I/O callback. */
 export const IO_MODULES = set("fs graceful-fs fs-extra mz/fs jsonfile child_process dns zlib crypto stream http https");
 

@@ -63,6 +63,14 @@ const LOWDB_CHAINS = [
 export const CHECKOUT_FILE =
   /(^|\/)(package(-lock|\.\w+)?\.json|[jt]sconfig[\w.]*\.json|manifest\.json|\.\w+ignore|\.env[\w.]*|Dockerfile|README|CHANGELOG)$|\.(mdx?|[cm]?[jt]sx?|html|s?css|vue|svelte|gradle|plist|xml|svg)$/;
 
+/** Names of files that stay small when a program names them itself: settings, keys, templates and markers. */
+export const SMALL_FILE =
+  /^\.?[\w-]+$|^\.env|\.(json[c5]?|ya?ml|toml|ini|conf|config|cfg|env|properties|pem|key|crt|cert|pub|html?|hbs|ejs|css|[cm]?[jt]s|sh|txt|md|pid|lock)$/;
+
+/** The same by what the source calls the path, as in `options.caFile` or `templatePath()`. */
+export const SMALL_FILE_VARIABLE =
+  /(key|cert|\bca|pem|pid|template|version)(_?file|_?path)+(\(\))?$|\b(ssl|tls|https)\.(key|cert|ca)$/i;
+
 export const fileOperations: readonly FileOperation[] = [
   ...forms(FS, "readFile", { effect: "read", path: 0 }, true),
   ...forms(FS, "read readv", { effect: "read", path: 0, byDescriptor: true }),
@@ -120,10 +128,16 @@ export const fileOperations: readonly FileOperation[] = [
   ...forms("atomically", "writeFile", { effect: "replace", path: 0 }),
   ...forms("load-json-file", "loadJsonFile", { effect: "read", path: 0 }),
   ...forms("write-json-file", "writeJsonFile", { effect: "replace", path: 0 }),
+  // Their CommonJS versions are functions.
+  ...rows("load-json-file", ".", { effect: "read", path: 0, sync: false }),
+  ...rows("load-json-file", "sync", { effect: "read", path: 0, sync: true }),
+  ...rows("write-json-file", ".", { effect: "replace", path: 0, sync: false }),
+  ...rows("write-json-file", "sync", { effect: "replace", path: 0, sync: true }),
   ...rows("exceljs", "Workbook().xlsx.readFile", { effect: "read", path: 0, sync: false, holdsData: true }),
   ...rows("exceljs", "Workbook().xlsx.writeFile", { effect: "write", path: 0, sync: false, holdsData: true }),
   ...rows("xlsx", "readFile", { effect: "read", path: 0, sync: true }),
-  ...rows("xlsx", "writeFile", { effect: "write", path: 1, sync: true }),
+  ...rows("xlsx", "writeFile writeFileXLSX", { effect: "write", path: 1, sync: true }),
+  ...rows("xlsx", "writeFileAsync", { effect: "write", path: 0, sync: false }),
 
   ...store("lowdb", "Low()", false),
   ...store("lowdb", "LowSync()", true),

@@ -43,6 +43,8 @@ export class Survey {
   readonly wording: Wording;
   readonly blockingOptions: BlockingOptions;
   readonly reportAt: ReportAt;
+  /** The command lists every call, unless it follows ESLint's configuration. */
+  readonly groupMinor: boolean | undefined;
   readonly raceOptions: typeof DEFAULT_RACES;
   /** Analyses another version of the project in the same way. */
   readonly analyse: (view: View) => Analysis;
@@ -87,8 +89,10 @@ export class Survey {
     const {
       handlers,
       reportAt = "auto",
+      groupMinor,
       ...ofBlocking
-    }: { handlers?: ApiName[]; reportAt?: ReportAt } = rules?.["no-blocking-in-async"]?.options ?? {};
+    }: { handlers?: ApiName[]; reportAt?: ReportAt; groupMinor?: boolean } = rules?.["no-blocking-in-async"]?.options ??
+    {};
     this.analyse = ({ snapshot }) => Analysis.of(snapshot, handlers, settings.helpers);
     this.analysis = this.analyse(this.view);
     this.everywhere = new Set(this.analysis.graph.modules.filter((module) => chosen?.has(module.file.path) ?? true));
@@ -104,6 +108,7 @@ export class Survey {
     const { minCost = ofRules.minCost, roots = ofRules.roots, acrossProcesses = ofRules.acrossProcesses } = options;
     this.blockingOptions = { ...ofRules, minCost, roots, dependencies: settings.dependencies };
     this.reportAt = reportAt;
+    this.groupMinor = configured ? groupMinor : false;
     this.blocking = this.analysis.blocking(this.blockingOptions);
     this.raceOptions = { ...ofRules, acrossProcesses };
     this.races = this.analysis.races(this.raceOptions);

@@ -8,8 +8,11 @@ import { distinct, inSourceOrder, keyOf, type Place, sample } from "./place.js";
 
 const SAMPLE_SIZE = 60;
 const PRESETS = {
-  recommended: { options: DEFAULT_BLOCKING, reportAt: "auto" },
-  server: { options: { ...DEFAULT_BLOCKING, roots: "handlers", minCost: "io" }, reportAt: "source" },
+  recommended: { options: DEFAULT_BLOCKING, placement: { reportAt: "auto" } },
+  server: {
+    options: { ...DEFAULT_BLOCKING, roots: "handlers", minCost: "io" },
+    placement: { reportAt: "source", groupMinor: true },
+  },
 } as const;
 
 const folders = process.argv.slice(2);
@@ -30,11 +33,11 @@ for (const folder of folders) {
     text,
   });
   for (const preset of ["recommended", "server"] as const) {
-    const { options, reportAt } = PRESETS[preset];
+    const { options, placement } = PRESETS[preset];
     for (const module of analysis.graph.modules) {
-      for (const { at, findings } of analysis.blocking(options).reportsIn(module, reportAt)) {
+      for (const { at, findings, group } of analysis.blocking(options).reportsIn(module, placement)) {
         const [first] = findings;
-        const text = `blocking ${wording.context(first)}: ${wording.chain(first)}`;
+        const text = `${group ? `all ${group} calls, the first` : "blocking"} ${wording.context(first)}: ${wording.chain(first)}`;
         reports[preset].push(placeOf(at === "source" ? first.source.spot : first.spot, text));
       }
       for (const { call, kind, use } of analysis.races(DEFAULT_RACES).findingsIn(module))

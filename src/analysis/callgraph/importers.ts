@@ -7,6 +7,11 @@ export function importersOf(graph: Graph, module: Module): Module[] {
   return graph.index(importedPaths).get(module.file.path);
 }
 
+/** The modules that `module` imports. */
+export function importsOf(graph: Graph, { file }: Module): Module[] {
+  return [...importedBy(file)].flatMap((path) => graph.moduleAt(path) ?? []);
+}
+
 export function isImported(graph: Graph, module: Module): boolean {
   return graph.index(importedPaths).has(module.file.path);
 }

@@ -3,8 +3,8 @@ import type { ExecutionContexts } from "../callgraph/contexts/execution-contexts
 import { type Call, compareCalls, type Fn } from "../callgraph/model.js";
 import { append, countLeading, memo } from "../maps.js";
 import type { Locksets } from "../locksets/locksets.js";
+import { haveOneShape, type Shape, shapesOf } from "../paths/path-shapes.js";
 import type { SymbolicValue } from "../paths/symbolic-value.js";
-import { haveOneShape } from "../paths/path-shapes.js";
 import { AccessWays, filesNamedIn } from "./access-ways.js";
 import { byPlace, CallsBelow } from "./calls-below.js";
 import { type Access, accessOf, isChange, isFileOperation } from "./file-accesses.js";
@@ -31,6 +31,7 @@ export class AccessIndex {
   private readonly covered = new Set<Fn>();
   private readonly namers = new Map<string, Access[]>();
   private readonly steps = new Map<Fn, Map<string, Step[]>>();
+  private readonly shapes = new Map<SymbolicValue, readonly Shape[]>();
   private readonly sorted = new Map<readonly Step[], Step[]>();
   private readonly reads = new Map<Fn, { stage: Stage; named: SymbolicValue | undefined }[]>();
   readonly ways: AccessWays;
@@ -106,7 +107,9 @@ export class AccessIndex {
         .filter(({ access }) => access.effect === "read")
         .map((stage) => ({ stage, named: this.ways.of(stage.access).fileOf(stage.key) })),
     );
-    const isLike = (other: SymbolicValue): boolean => other.key !== file.key && haveOneShape(file, other);
+    const shapesIn = (path: SymbolicValue): readonly Shape[] => memo(this.shapes, path, () => shapesOf(path));
+    const isLike = (other: SymbolicValue): boolean =>
+      haveOneShape(shapesIn(file), shapesIn(other)) && other.key !== file.key;
     return reads.flatMap(({ stage, named }) =>
       named && !isLike(named) ? [] : this.stepsOf(stage).filter((step) => step.call.fn === fn && isLike(step.file)),
     );

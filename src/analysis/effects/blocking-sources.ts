@@ -13,6 +13,7 @@ import type { Graph } from "../callgraph/graph.js";
 import { type Call, type Fn, methodName, type Module, receiverOf, type Spot, spotOf } from "../callgraph/model.js";
 import { definitionOf, isTrue, mentionsName, numberOf, propertyOf, spell } from "../ir/queries.js";
 import { type Expr, type Extent, type Region, stringOf, within } from "../ir/module-ir.js";
+import { type Minor, minorOf } from "./minor-sources.js";
 
 /** Code that itself keeps the thread waiting. */
 export interface BlockingSource {
@@ -26,6 +27,7 @@ export interface BlockingSource {
   /** For a `package`: its name, its functions on the way and the call that blocks, as a chain. */
   readonly name: string;
   readonly cost: Cost;
+  readonly minor?: Minor;
 }
 
 /** What finds the calls that block inside installed packages. */
@@ -108,7 +110,9 @@ export function catalogued(graph: Graph, call: Call): BlockingSource | undefined
   for (const { callee, args } of apis) {
     const row = BLOCKING.get(apiKey(callee));
     const cost = row && costOf(module, row, args);
-    if (cost) return { kind: "catalogue", fn: call.fn, spot: spotOf(call), call, row, cost, name: apiLabel(row) };
+    if (!cost) continue;
+    const minor = minorOf(call, row, args, cost === "stall");
+    return { kind: "catalogue", fn: call.fn, spot: spotOf(call), call, row, cost, minor, name: apiLabel(row) };
   }
   return undefined;
 }

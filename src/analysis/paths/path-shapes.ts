@@ -2,26 +2,36 @@ import { render, type SymbolicValue } from "./symbolic-value.js";
 
 const HOLE = "\u0001";
 
+/** A path with a hole for each part that is not known. `start` is the key of its first part. */
+export interface Shape {
+  readonly start: string;
+  readonly folders: readonly string[];
+  readonly name: string;
+}
+
 /**
  * Whether two paths that are built from different parts could be one: they start from the same place or pass through
  * a folder of the same name, and nothing that is spelled out in them disagrees.
  */
-export function haveOneShape(a: SymbolicValue, b: SymbolicValue): boolean {
-  return optionsOf(a).some((one) => optionsOf(b).some((other) => agree(one, other)));
+export function haveOneShape(a: readonly Shape[], b: readonly Shape[]): boolean {
+  return a.some((one) => b.some((other) => agree(one, other)));
 }
 
-function optionsOf(path: SymbolicValue): readonly SymbolicValue[] {
-  return (path.kind === "either" ? path.parts : [path]).filter(({ kind }) => kind === "concat");
+/** One for each of the path's options that is built from parts. */
+export function shapesOf(path: SymbolicValue): Shape[] {
+  const options = (path.kind === "either" ? path.parts : [path]).filter(({ kind }) => kind === "concat");
+  return options.map((option) => {
+    const folders = segmentsOf(option);
+    return { start: option.parts[0]!.key, name: folders.pop()!, folders };
+  });
 }
 
-function agree(a: SymbolicValue, b: SymbolicValue): boolean {
-  const [left, right] = [segmentsOf(a), segmentsOf(b)];
-  const [name, other] = [left.pop()!, right.pop()!];
+function agree(a: Shape, b: Shape): boolean {
+  const [{ folders: left, name }, { folders: right, name: other }] = [a, b];
   if (!name.includes(HOLE) && name !== other) return false;
   if (name !== other && name !== HOLE && other !== HOLE) return false;
-  const isAnchored =
-    a.parts[0]!.key === b.parts[0]!.key || left.some((folder) => folder !== HOLE && right.includes(folder));
-  const isAmong = (some: string[], all: string[]): boolean =>
+  const isAnchored = a.start === b.start || left.some((folder) => folder !== HOLE && right.includes(folder));
+  const isAmong = (some: readonly string[], all: readonly string[]): boolean =>
     some.every((folder) => folder === HOLE || all.includes(folder));
   return isAnchored && (isAmong(left, right) || isAmong(right, left)) && fit(left, right);
 }

@@ -72,7 +72,11 @@ export class SymbolicEvaluator {
         const object = this.of(module, expr.object);
         if (!expr.key) return t.apply(`item${this.graph.numberOf(expr)}`, "item", [object], "item");
         const key = this.of(module, expr.key);
-        return key.kind === "text" ? t.field(object, key.text) : t.apply("[]", spell(module.ir, expr), [object, key]);
+        if (key.kind === "text") return t.field(object, key.text);
+        // An index is new on each turn of a loop, but the item that it picks is not.
+        return t.hasTrait(key, "unique") && t.contains(key, t.isCount)
+          ? t.apply(`[${key.key}]`, spell(module.ir, expr), [object], "item")
+          : t.apply("[]", spell(module.ir, expr), [object, key]);
       }
       case "allocation":
         return this.allocation(module, expr);

@@ -85,14 +85,17 @@ function shrunk(term: SymbolicValue): SymbolicValue {
 function keepsUnique(form: Form, parts: readonly SymbolicValue[]): boolean {
   if (form.kind === "either") {
     // A name that is counted up until it is free is as good as one that is made up.
-    const isCounted = (part: SymbolicValue): boolean => part.kind === "apply" && part.name.endsWith(COUNT);
     return (
       parts.every((part) => hasTrait(part, "unique") || part.key === '""') ||
-      parts.some((part) => contains(part, isCounted))
+      parts.some((part) => contains(part, isCount))
     );
   }
   if (form.kind === "apply" && form.name === CHOICE) return hasTrait(parts[0]!, "unique");
   return form.kind !== "record" || form.names[0] === "0";
+}
+
+export function isCount(part: SymbolicValue): boolean {
+  return part.kind === "apply" && part.name.endsWith(COUNT);
 }
 
 /** A value that stands for `term` and has nothing inside. */
@@ -282,6 +285,11 @@ export function render(term: SymbolicValue, hole: (part: SymbolicValue) => strin
   const named =
     term.kind === "either" ? term.parts.findLast((part) => part.kind === "text" || part.kind === "concat") : undefined;
   return named ? render(named, hole) : hole(term);
+}
+
+/** The last part of a path, with `*` for what is not known. */
+export function baseName(term: SymbolicValue): string {
+  return render(term, () => "*").replace(/^.*\//s, "");
 }
 
 /** A short name for the file, for messages: `tasks.json`, `${id}.json` or `this.file`. */

@@ -60,13 +60,13 @@ function blockingIn(survey: Survey, module: Module, baseline: Baseline | undefin
   const rule = "no-blocking-in-async";
   const level = survey.levelOf(rule);
   if (!level) return [];
-  const { analysis, blocking, blockingCauses, reportAt, modules } = survey;
+  const { analysis, blocking, blockingCauses, reportAt, groupMinor, modules } = survey;
   const isNew = (cause: LiveCause): boolean => baseline?.isNew(cause) ?? true;
   const isShown = (way: BlockingFinding): boolean =>
     (!narrowed || modules.has(way.fn.module)) && (!baseline || blockingCauses.of(way).some(isNew));
   const isAtSource = ({ source }: BlockingFinding): boolean =>
     reportAt === "auto" && blocking.isShared(source) && (!baseline || isNewCall(baseline, blockingCauses, source));
-  const reports = newBlocking(baseline, analysis, blocking, module, reportAt);
+  const reports = newBlocking(baseline, analysis, blocking, module, { reportAt, groupMinor });
   const reported = new Set(reports.map(({ at, findings }) => at === "source" && findings[0]!.source));
   return reports.flatMap((report): Finding[] => {
     const first = report.findings[0]!;

@@ -120,6 +120,8 @@ export class Callbacks {
       label,
       functions: this.handlersIn(module, candidates),
     });
+    const isRunAtOnce = (): boolean => own && call.targets.every(({ callee }) => onlyCalls(callee, args.length - 1));
+    if ((takers.addsListener(name) || takers.MIDDLEWARE_METHODS.has(name)) && isRunAtOnce()) return undefined;
     if (takers.addsListener(name) || name === "listen") {
       const listener = handlers(
         name === "listen" ? "a `listen` callback" : `the listener for \`${text}\``,
@@ -147,6 +149,8 @@ export class Callbacks {
     if (
       takers.NAMED_HANDLER_METHODS.has(name) &&
       args.length > 1 &&
+      // A question at a terminal is a `prompt` too.
+      !(name === "prompt" && text.includes(" ")) &&
       (first.kind !== "allocation" || name.startsWith("tap"))
     ) {
       return handlers(`the handler for \`${text === "…" ? spell(ir, first) : text}\``, args.slice(1));
@@ -196,6 +200,18 @@ export class Callbacks {
       item.kind === "function" || item.kind === "allocation" ? this.evidentFunctions(module, item, depth + 1) : [],
     );
   }
+}
+
+/** Whether a function does nothing with a parameter but call it there and then, and so registers nothing. */
+function onlyCalls(fn: Fn, index: number): boolean {
+  const { ir } = fn.module;
+  const ids = fn.calls.flatMap(({ site: { callee } }) => {
+    const value = definitionOf(ir, callee);
+    const isParameter = value.kind === "parameter" && value.fn === fn.id && value.index === index;
+    return isParameter && callee.kind === "variable" ? [callee.id] : [];
+  });
+  const mentions = ir.mentionAt.subarray(fn.ir.from, fn.ir.to + 1).filter((id) => id === ids[0]);
+  return ids.length > 0 && mentions.length === ids.length;
 }
 
 /** A long chain of calls goes by its last name. */

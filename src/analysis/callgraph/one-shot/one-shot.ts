@@ -37,7 +37,7 @@ type Verdict = OneShotKind | "shared";
  * command, or lead on to opening a server, with nothing serving or running beside it yet.
  */
 export class OneShot {
-  private readonly programs: Programs;
+  readonly programs: Programs;
   private readonly verdicts = new Map<Fn, Map<string, OneShotKind | undefined>>();
 
   constructor(graph: Graph) {
@@ -163,7 +163,7 @@ function isHandler({ role, incoming }: Fn): boolean {
 }
 
 /** Whether a handler runs the function, or a timer that is set again by what it runs. */
-const isUnderHandler = derived((start: Fn): boolean => {
+export const isUnderHandler = derived((start: Fn): boolean => {
   const found = new Set([start]);
   for (const fn of found) {
     if (isHandler(fn) || isRearmed(fn)) return true;

@@ -3,7 +3,7 @@ import type { Expr } from "../../ir/module-ir.js";
 import { definitionOf, spell } from "../../ir/queries.js";
 import { memo } from "../../maps.js";
 import type { Graph } from "../graph.js";
-import { importersOf } from "../importers.js";
+import { importersOf, importsOf } from "../importers.js";
 import { type Fn, type Module, ownExports, regionsAround } from "../model.js";
 import { Opening, openingAt } from "./openings.js";
 
@@ -57,8 +57,8 @@ export class Programs {
     return memo(this.importers, module, () => importersOf(this.graph, module));
   }
 
-  importsOf({ file }: Module): Module[] {
-    return [...file.imports.values()].flatMap((one) => (one.kind === "file" && this.graph.moduleAt(one.path)) || []);
+  importsOf(module: Module): Module[] {
+    return importsOf(this.graph, module);
   }
 
   /** A file and all that import it, however indirectly. */

@@ -4,9 +4,14 @@ import type { Graph } from "../../callgraph/graph.js";
 import { type Call, type Edge, type Fn, isAsyncCode, type Module, type Spot, spotOf } from "../../callgraph/model.js";
 import type { OneShot } from "../../callgraph/one-shot/one-shot.js";
 import { Preconditions } from "../../callgraph/contexts/preconditions.js";
+import { isApplication } from "../../callgraph/contexts/application.js";
+import { Serving } from "../../callgraph/contexts/serving.js";
 import { Dependencies } from "../../dependencies/dependencies.js";
 import { type BlockingSource, BlockingSources, type SourceOptions } from "../../effects/blocking-sources.js";
+import { movesSmallFile } from "../../effects/minor-sources.js";
+import type { SymbolicEvaluator } from "../../paths/symbolic-evaluator.js";
 import { memo } from "../../maps.js";
+import { MinorCalls, type MinorKind } from "./minor-calls.js";
 import { asyncCodeWithoutHandler } from "./no-handler.js";
 import { admit, type Descent, Descents, lift, startAt, type Terrain } from "./descents.js";
 
@@ -38,6 +43,14 @@ export type ReportAt = "auto" | "caller" | "source";
 export interface BlockingReport {
   readonly at: "caller" | "source";
   readonly findings: readonly BlockingFinding[];
+  /** It stands for all of an application's minor calls of this kind, at the first of them. */
+  readonly group?: MinorKind;
+}
+
+/** Where the rule puts its reports. `groupMinor` goes with `auto`, unless all async code is asked for. */
+export interface Placement {
+  readonly reportAt: ReportAt;
+  readonly groupMinor?: boolean;
 }
 
 /** A source that more calls than this wait for is one fault, and is reported once. */
@@ -45,18 +58,21 @@ const MOST_CALLERS = 5;
 
 /** Which async code blocks the event loop, and through which calls. Nothing is worked out until it is asked for. */
 export class Blocking {
+  private readonly minorCalls: MinorCalls;
   private readonly finder: BlockingSources;
   private readonly terrain: Terrain;
   private readonly descents: Descents;
   private readonly unsharedDescents: Descents;
   private readonly shared = new Map<BlockingSource, boolean>();
   private readonly counted = new Map<Fn, readonly BlockingSource[]>();
+  private knownApplication: boolean | undefined;
   private allSources: readonly BlockingSource[] | undefined;
 
   constructor(
     private readonly graph: Graph,
     private readonly contexts: ExecutionContexts,
     private readonly oneShot: OneShot,
+    private readonly symbolic: () => SymbolicEvaluator,
     private readonly options: BlockingOptions,
   ) {
     const finder = (this.finder = new BlockingSources(
@@ -72,6 +88,11 @@ export class Blocking {
         !finder.isAllowed(edge.call) &&
         !contexts.isExcused(edge.call),
     };
+    this.minorCalls = new MinorCalls(graph, new Serving(contexts), {
+      sourcesOf: (fn) => this.terrain.sourcesOf(fn),
+      findingsFrom: (source) => this.findingsFrom(source),
+      isShared: (source) => this.isShared(source),
+    });
     this.descents = new Descents(this.terrain);
     this.unsharedDescents = new Descents({
       ...this.terrain,
@@ -97,7 +118,18 @@ export class Blocking {
   }
 
   /** What is to be reported in a module. */
-  reportsIn(module: Module, reportAt: ReportAt): BlockingReport[] {
+  reportsIn(module: Module, { reportAt, groupMinor }: Placement): BlockingReport[] {
+    const reports = this.placed(module, reportAt);
+    const groups = groupMinor ?? (reportAt === "auto" && this.options.roots !== "async");
+    const hasAny = reports.length > 0 || (!module.file.isTest && this.sourcesIn(module).length > 0);
+    return groups && hasAny && this.isApplication ? this.minorCalls.grouped(module, reports) : reports;
+  }
+
+  private get isApplication(): boolean {
+    return (this.knownApplication ??= isApplication(this.graph));
+  }
+
+  private placed(module: Module, reportAt: ReportAt): BlockingReport[] {
     if (reportAt !== "auto") return reportsAt(reportAt, this, module);
     const shared = this.sourcesIn(module).filter((source) => this.isShared(source));
     // The `existsSync` before a read is part of the same fault.
@@ -125,7 +157,12 @@ export class Blocking {
 
   /** All the calls in async code that wait for one source, nearest first. */
   callersOf(source: BlockingSource): BlockingFinding[] {
-    return [...this.findingsOf(this.climb(source))];
+    return [...this.findingsFrom(source)];
+  }
+
+  /** The same, each worked out as it is asked for. */
+  private findingsFrom(source: BlockingSource): Generator<BlockingFinding> {
+    return this.findingsOf(this.climb(source));
   }
 
   private findingsBy(descents: Descents, { functions, file }: Module): BlockingFinding[] {
@@ -135,7 +172,7 @@ export class Blocking {
   /** Whether so many calls wait for a source that `auto` reports it once. */
   isShared(source: BlockingSource): boolean {
     return memo(this.shared, source, () => {
-      const findings = this.findingsOf(this.climb(source));
+      const findings = this.findingsFrom(source);
       for (let count = 0; count <= MOST_CALLERS; count++) if (findings.next().done) return false;
       return true;
     });
@@ -153,7 +190,13 @@ export class Blocking {
           COST_RANK[cost] >= COST_RANK[this.options.minCost] &&
           !isAllowed(fn) &&
           !this.contexts.isExcused(call ?? standIn(fn, spot)),
-      );
+      )
+      .map((source) => (this.isSmall(source) ? { ...source, minor: "small" } : source));
+  }
+
+  private isSmall({ kind, cost, minor, call }: BlockingSource): boolean {
+    const mayBe = kind === "catalogue" && cost === "io" && !minor;
+    return mayBe && this.isApplication && movesSmallFile(call!, this.symbolic);
   }
 
   /** The descents of async code that end at `source`, the shortest first. */

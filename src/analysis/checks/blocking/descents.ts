@@ -110,6 +110,7 @@ function byWorth(a: Descent, b: Descent): number {
 }
 
 function byCostAndDepth(a: Descent, b: Descent): number {
-  const rankOf = ({ source }: Descent): number => (source.kind === "unknown" ? -1 : COST_RANK[source.cost]);
+  const rankOf = ({ source: { kind, cost, minor } }: Descent): number =>
+    kind === "unknown" ? -1 : COST_RANK[cost] + (minor ? 0 : COST_RANK.stall + 1);
   return rankOf(b) - rankOf(a) || a.depth - b.depth;
 }

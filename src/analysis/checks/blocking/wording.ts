@@ -9,6 +9,12 @@ export const BLOCKING_MESSAGES = {
   source:
     "{{call}} blocks the event loop for {{callers}} in async code, the nearest at {{place}} {{context}}. {{remedy}}",
   unknown: "{{call}} is not known to be safe {{context}}: {{chain}}. {{remedy}}",
+  brief:
+    "{{call}} blocks the event loop briefly {{context}}. This one report stands for all the calls that move little or no data, which matter only on a slow disk. Set `groupMinor: false` to have each reported.",
+  statement:
+    "{{call}} blocks the event loop {{context}}. This one report stands for all the statements of a synchronous database. {{remedy}} Set `groupMinor: false` to have each reported.",
+  unserved:
+    "{{call}} blocks the event loop {{context}}. This one report stands for all the calls that are not known to run for a request or an event, other than a restart. Set `groupMinor: false` to have each reported.",
 } as const;
 
 export interface BlockingDescription {
@@ -18,7 +24,7 @@ export interface BlockingDescription {
   readonly data: Record<string, string>;
 }
 
-export function describeBlocking({ at, findings }: BlockingReport, wording: Wording): BlockingDescription {
+export function describeBlocking({ at, findings, group }: BlockingReport, wording: Wording): BlockingDescription {
   const atSource = at === "source";
   const finding = findings[0]!;
   const { source, chain } = finding;
@@ -26,7 +32,8 @@ export function describeBlocking({ at, findings }: BlockingReport, wording: Word
   const isDirect = chain.length === 0 && (source.kind !== "package" || atSource);
   return {
     spot: call ? spotOf(call) : spot,
-    messageId: source.kind === "unknown" ? "unknown" : isDirect ? "direct" : atSource ? "source" : "indirect",
+    messageId:
+      group ?? (source.kind === "unknown" ? "unknown" : isDirect ? "direct" : atSource ? "source" : "indirect"),
     data: {
       call: call ? callName(call) : "This loop spins on the clock and",
       context: wording.context(finding),

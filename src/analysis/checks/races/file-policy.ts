@@ -8,6 +8,8 @@ export interface RaceOptions {
   readonly acrossProcesses: boolean;
   readonly sharedFiles: readonly string[];
   readonly privateFiles: readonly string[];
+  /** An application's races are reported without evidence of a second party. */
+  readonly speculative?: boolean;
 }
 
 /** What the user's options say of a file: who else may use it, and so which locks count. */
@@ -18,6 +20,10 @@ export class FilePolicy {
   constructor(private readonly options: RaceOptions) {
     this.isShared = fileMatcher(options.sharedFiles);
     this.isListedPrivate = fileMatcher(options.privateFiles);
+  }
+
+  get isSpeculative(): boolean {
+    return this.options.speculative === true;
   }
 
   /** A made-up name is private to its invocation, but not to the parallel calls inside that. */

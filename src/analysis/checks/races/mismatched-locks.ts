@@ -5,6 +5,7 @@ import type { FileUse, FileUses } from "../../effects/file-uses.js";
 import { descend } from "../../effects/propagation.js";
 import { isCertain, isOn, type Lock, lockKey, mayBeSame } from "../../locksets/lock.js";
 import { isCallersChoice, render } from "../../paths/symbolic-value.js";
+import type { Evidence } from "./evidence.js";
 import type { FilePolicy } from "./file-policy.js";
 import type { RacingPairs } from "./racing-pairs.js";
 
@@ -25,6 +26,7 @@ export class MismatchedLocks {
     private readonly uses: FileUses,
     private readonly policy: FilePolicy,
     private readonly pairs: RacingPairs,
+    private readonly evidence: Evidence,
   ) {}
 
   of(use: FileUse): Mismatch | undefined {
@@ -56,7 +58,7 @@ export class MismatchedLocks {
           isOn(held, other.file) || descend(use.top).some(({ call }) => call.fn.module === held.call.fn.module);
         return (use.overlap?.kind !== "exported" || isNear || other.pair) && this.guards(held, other);
       });
-      if (lock) return { call: this.firstBareCall(use, lock), other, lock };
+      if (lock && this.evidence.ofRival(use, other)) return { call: this.firstBareCall(use, lock), other, lock };
     }
     return undefined;
   }

@@ -1,23 +1,22 @@
 import type { Graph } from "../../callgraph/graph.js";
-import { isImported } from "../../callgraph/importers.js";
-import { memo } from "../../maps.js";
+import { importsOf, isImported } from "../../callgraph/importers.js";
 import type { Module } from "../../callgraph/model.js";
 import type { FileUse, FileUses } from "../../effects/file-uses.js";
 import { mayBeSame } from "../../locksets/lock.js";
 import { hasTrait, isCallersChoice, render } from "../../paths/symbolic-value.js";
+import type { Evidence } from "./evidence.js";
 import type { FilePolicy } from "./file-policy.js";
 import type { RacingPairs } from "./racing-pairs.js";
 import { isBackup, isNamedByContent } from "./same-content.js";
 
 /** Finds the writes in place that can meet themselves or a reader. */
 export class OverlappingWrites {
-  private readonly imports = new Map<Module, Module[]>();
-
   constructor(
     private readonly graph: Graph,
     private readonly uses: FileUses,
     private readonly policy: FilePolicy,
     private readonly pairs: RacingPairs,
+    private readonly evidence: Evidence,
   ) {}
 
   /** Without `reader`, the write overlaps itself. */
@@ -30,14 +29,14 @@ export class OverlappingWrites {
     const willBeLocked = (other: FileUse): boolean => this.pairs.isReported(other.pair);
     const mine = this.policy.exclusive(use, use.locks);
     const alone = mine.length > 0 || willBeLocked(use) || access.operation.sync || hasTrait(file, "opaque");
-    const overlaps = !alone && use.overlap && !this.pairs.isOneShot(use, use.top.call);
+    const overlaps = !alone && use.overlap && !this.pairs.isOneShot(use, use.top.call) && this.evidence.ofOverlap(use);
     if (overlaps && !isNamedByContent(use) && !isBackup(use, this.uses.sourceOf(access))) return { reader: undefined };
     const reader = this.pairs.rivalsOf(use).find((other) => {
       if (other.access.effect !== "read") return false;
       if (willBeLocked(use) ? willBeLocked(other) || other.locks.length > 0 : willBeLocked(other) && mine.length > 0)
         return false;
       if (mine.some((held) => other.locks.some((theirs) => mayBeSame(held, theirs)))) return false;
-      return rivals || this.canMeet(use, other);
+      return rivals || (this.canMeet(use, other) && this.evidence.ofReader(use, other));
     });
     return reader && { reader };
   }
@@ -53,14 +52,8 @@ export class OverlappingWrites {
     const loaded = new Set([starting]);
     for (const module of loaded) {
       if (module === serving) return false;
-      for (const next of this.importsOf(module)) loaded.add(next);
+      for (const next of importsOf(this.graph, module)) loaded.add(next);
     }
     return !isImported(this.graph, starting);
-  }
-
-  private importsOf(module: Module): Module[] {
-    return memo(this.imports, module, () =>
-      [...module.file.imports.keys()].flatMap((name) => this.graph.pointsTo.moduleOf(module, name) ?? []),
-    );
   }
 }

@@ -9,6 +9,7 @@ import type { Step } from "../../effects/propagation.js";
 import type { ReadWritePair } from "../../effects/read-write-pairs.js";
 import type { Lock } from "../../locksets/lock.js";
 import { isCallersChoice } from "../../paths/symbolic-value.js";
+import { Evidence } from "./evidence.js";
 import { FilePolicy, type RaceOptions } from "./file-policy.js";
 import { MismatchedLocks } from "./mismatched-locks.js";
 import { OverlappingWrites } from "./overlapping-writes.js";
@@ -36,6 +37,7 @@ export class Races {
   private readonly byModule = new Map<Module, Map<Call, RaceFinding>>();
   private readonly locked = new Map<readonly Step[], boolean>();
   private readonly policy: FilePolicy;
+  private readonly evidence: Evidence;
   private readonly pairs: RacingPairs;
   private readonly snapshots: StaleSnapshots;
   private readonly mismatches: MismatchedLocks;
@@ -48,10 +50,11 @@ export class Races {
     options: RaceOptions,
   ) {
     this.policy = new FilePolicy(options);
+    this.evidence = new Evidence(graph, uses, this.policy, oneShot);
     this.pairs = new RacingPairs(uses, this.policy, oneShot);
     this.snapshots = new StaleSnapshots(uses, this.policy);
-    this.mismatches = new MismatchedLocks(uses, this.policy, this.pairs);
-    this.overlaps = new OverlappingWrites(graph, uses, this.policy, this.pairs);
+    this.mismatches = new MismatchedLocks(uses, this.policy, this.pairs, this.evidence);
+    this.overlaps = new OverlappingWrites(graph, uses, this.policy, this.pairs, this.evidence);
   }
 
   findingsIn(module: Module): readonly RaceFinding[] {
@@ -103,13 +106,14 @@ export class Races {
     for (const kind of ["lost-update", "create-race"] as const) {
       for (const use of ranked) {
         const { pair } = use;
-        if (pair?.kind === kind && isFree(pair.write.anchor) && pairs.races(use))
+        if (pair?.kind === kind && isFree(pair.write.anchor) && pairs.races(use) && this.evidence.ofPair(use, pair))
           found.set(pair.write.anchor, { kind, call: pair.write.anchor, use, pair });
       }
     }
     for (const use of ranked) {
       const snapshot = this.snapshots.of(use);
-      if (snapshot && isFree(snapshot.call)) found.set(snapshot.call, { kind: "stale-snapshot", use, ...snapshot });
+      if (snapshot && isFree(snapshot.call) && this.evidence.ofRival(use, snapshot.other))
+        found.set(snapshot.call, { kind: "stale-snapshot", use, ...snapshot });
     }
     const mismatched = new Map<Call, FileUse[]>();
     for (const use of writes) {

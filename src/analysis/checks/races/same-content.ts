@@ -20,7 +20,11 @@ export function isBackup({ file }: FileUse, source: SymbolicValue | undefined): 
   const varies = (part: SymbolicValue): boolean =>
     part.kind === "parameter" ||
     (["chosen", "opaque", "item", "unique"] as const).some((trait) => hasTrait(part, trait));
-  return source !== undefined && !contains(source, varies) && contains(file, isClock);
+  return source !== undefined && !contains(source, varies) && isTimestamped(file);
+}
+
+export function isTimestamped(file: SymbolicValue): boolean {
+  return contains(file, isClock);
 }
 
 function isClock(term: SymbolicValue): boolean {

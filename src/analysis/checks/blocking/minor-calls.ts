@@ -1,0 +1,104 @@
+import { apiKey, type ApiName, byApi } from "../../../catalog/api-name.js";
+import { blockingCalls } from "../../../catalog/blocking-calls.js";
+import type { Serving } from "../../callgraph/contexts/serving.js";
+import type { Graph } from "../../callgraph/graph.js";
+import { compareModules, type Fn, methodName, type Module } from "../../callgraph/model.js";
+import type { BlockingSource } from "../../effects/blocking-sources.js";
+import { memo } from "../../maps.js";
+import type { BlockingFinding, BlockingReport } from "./blocking.js";
+
+/**
+ * Why a blocking call is seldom worth a change of its own. A `brief` one moves no data to speak of, a `statement` comes
+ * with the choice of a synchronous database, and no handler's everyday work reaches an `unserved` one.
+ */
+export type MinorKind = "brief" | "statement" | "unserved";
+
+/** What the grouping needs of the blocking check. */
+export interface Sources {
+  sourcesOf(fn: Fn): readonly BlockingSource[];
+  findingsFrom(source: BlockingSource): Iterable<BlockingFinding>;
+  isShared(source: BlockingSource): boolean;
+}
+
+/** A blocking call's group, and the nearest finding that puts it there. */
+interface Membership {
+  readonly kind: MinorKind;
+  readonly finding: BlockingFinding;
+}
+
+const ROWS = byApi(blockingCalls);
+const isCatalogued = (api: ApiName): boolean => ROWS.has(apiKey(api));
+
+/** Gives an application one report for all its minor calls of a kind, at the first of them in the order of files. */
+export class MinorCalls {
+  private readonly memberships = new Map<BlockingSource, Membership | undefined>();
+  private readonly hot = new Map<BlockingSource, boolean>();
+  private knownHolders: readonly Fn[] | undefined;
+
+  constructor(
+    private readonly graph: Graph,
+    private readonly serving: Serving,
+    private readonly sources: Sources,
+  ) {}
+
+  /** The reports of a module without the minor ones, and with that of each group which begins there. */
+  grouped(module: Module, reports: readonly BlockingReport[]): BlockingReport[] {
+    const firsts = new Map<MinorKind, BlockingFinding>();
+    const sources = module.functions.flatMap((fn) => this.sources.sourcesOf(fn));
+    for (const source of sources.sort((a, b) => a.spot.point - b.spot.point)) {
+      const member = this.membershipOf(source);
+      if (member && !firsts.has(member.kind)) firsts.set(member.kind, member.finding);
+    }
+    return [
+      ...reports.filter(({ findings }) => findings.some((finding) => !this.kindOf(finding))),
+      ...[...firsts]
+        .filter(([kind]) => !this.beginsBefore(module, kind))
+        .map(([group, finding]): BlockingReport => ({ at: "source", findings: [finding], group })),
+    ];
+  }
+
+  /** It looks backwards from the module, and so no further than the member before. */
+  private beginsBefore(module: Module, kind: MinorKind): boolean {
+    this.knownHolders ??= [...new Set(this.graph.apiCalls(isCatalogued).map(({ fn }) => fn))];
+    const isMember = (source: BlockingSource): boolean => this.membershipOf(source)?.kind === kind;
+    const holdsMember = (fn: Fn): boolean =>
+      compareModules(fn.module, module) < 0 && !fn.module.file.isTest && this.sources.sourcesOf(fn).some(isMember);
+    return this.knownHolders.findLast(holdsMember) !== undefined;
+  }
+
+  /** Nothing for a call that has a report of its own, or none at all. */
+  private membershipOf(source: BlockingSource): Membership | undefined {
+    if (source.kind !== "catalogue") return undefined;
+    return memo(this.memberships, source, () => {
+      let unserved: Membership | undefined;
+      for (const finding of this.sources.findingsFrom(source)) {
+        const kind = this.kindOf(finding);
+        if (kind !== "unserved") return kind && { kind, finding };
+        unserved ??= { kind, finding };
+      }
+      return unserved;
+    });
+  }
+
+  private kindOf({ source, fn, handler }: BlockingFinding): MinorKind | undefined {
+    const { kind, minor, cost } = source;
+    if (kind !== "catalogue") return undefined;
+    if (this.serving.isServed(fn)) return minor !== "small" ? minor : this.isHot(source) ? undefined : "brief";
+    // A stall is dear enough to report for a caller that is out of view.
+    return cost !== "stall" || minor || handler || this.serving.isLaunchOnly(fn) ? "unserved" : undefined;
+  }
+
+  /** A small file adds up when it is read from all over the program, or for every request. */
+  private isHot(source: BlockingSource): boolean {
+    const { sources } = this;
+    return memo(
+      this.hot,
+      source,
+      () => sources.isShared(source) || [...sources.findingsFrom(source)].some(isInMiddleware),
+    );
+  }
+}
+
+function isInMiddleware({ handler }: BlockingFinding): boolean {
+  return handler?.incoming.some(({ timing, call }) => timing === "handler" && methodName(call) === "use") ?? false;
+}

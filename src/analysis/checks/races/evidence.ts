@@ -1,0 +1,166 @@
+import type { ApiName } from "../../../catalog/api-name.js";
+import { CHECKOUT_FILE } from "../../../catalog/file-operations.js";
+import { SCHEDULERS } from "../../../catalog/callback-takers.js";
+import { isApplication } from "../../callgraph/contexts/application.js";
+import { guardAround } from "../../callgraph/contexts/guards.js";
+import type { Graph } from "../../callgraph/graph.js";
+import { type Call, type Fn, spotOf } from "../../callgraph/model.js";
+import { isUnderHandler, type OneShot } from "../../callgraph/one-shot/one-shot.js";
+import { readsStream } from "../../callgraph/one-shot/openings.js";
+import { accessOf, isChange } from "../../effects/file-accesses.js";
+import type { FileUse, FileUses } from "../../effects/file-uses.js";
+import { isInterruptible } from "../../effects/interruptions.js";
+import { descend } from "../../effects/propagation.js";
+import type { ReadWritePair } from "../../effects/read-write-pairs.js";
+import { isCertain } from "../../locksets/lock.js";
+import { memo } from "../../maps.js";
+import { baseName, hasTrait, render } from "../../paths/symbolic-value.js";
+import { type FilePolicy, isPerUser } from "./file-policy.js";
+import { claimsFile } from "./one-shot-races.js";
+import { isTimestamped, writesTemplate } from "./same-content.js";
+
+/** Across more helpers than this, two paths of unknown name are not trusted to be one file. */
+const FARTHEST_APART = 4;
+
+const forksServer = ({ module, name }: ApiName): boolean => module === "cluster" && name === "fork";
+
+/**
+ * What a race has to show in an application: a second party that the source names, and something to lose. Elsewhere,
+ * and for a file that the options say other processes use, the second party is assumed.
+ */
+export class Evidence {
+  private readonly interruptible = new Map<ReadWritePair, boolean>();
+  private knownApplication: boolean | undefined;
+  private knownClustered: boolean | undefined;
+
+  constructor(
+    private readonly graph: Graph,
+    private readonly uses: FileUses,
+    private readonly policy: FilePolicy,
+    private readonly oneShot: OneShot,
+  ) {}
+
+  ofPair(use: FileUse, pair: ReadWritePair): boolean {
+    if (this.isWaived(use) || claimsFile(pair)) return true;
+    const isOpen = !isLoadedOnce(pair) && this.isInterruptible(pair);
+    if (pair.kind === "create-race")
+      return isOpen && this.overlapsItself(use) && !writesTemplate(use) && !isTimestamped(use.file);
+    if (!hasOwnName(use) && pair.first.helpers + pair.write.helpers > FARTHEST_APART) return false;
+    // An update that waits in the middle is a fault whoever calls it, so its callers need not be in view.
+    if (isOpen && use.overlap && !this.isPaced(use)) return true;
+    const others = this.uses.sharing(use).filter((other) => isChange(other.access) && other.pair !== pair);
+    // Of two updates that meet, the one at fault is that which lets the other in.
+    if (isOpen && use.overlap && others.some((other) => this.isServing(other))) return true;
+    return this.hasOtherProcess(use, others);
+  }
+
+  /** For a write in place that can meet itself. */
+  ofOverlap(use: FileUse): boolean {
+    return this.isWaived(use) || (this.overlapsItself(use) && this.canSpoil(use) && this.isReadBack(use));
+  }
+
+  /** For a write in place that `read` can find half done. */
+  ofReader(write: FileUse, read: FileUse): boolean {
+    return this.isWaived(write) || (this.isServing(write) && this.isServing(read) && this.canSpoil(write));
+  }
+
+  /** For a write that lacks the lock which `other` holds, or that saves a snapshot over what `other` wrote. */
+  ofRival(use: FileUse, other: FileUse | undefined): boolean {
+    if (this.isWaived(use)) return true;
+    if (other && this.isServing(use) && (this.takesTime(use) || this.takesTime(other))) return true;
+    return this.hasOtherProcess(use, other ? [other] : []);
+  }
+
+  private isWaived(use: FileUse): boolean {
+    const { policy } = this;
+    return policy.isSpeculative || policy.hasRivals(use) || !(this.knownApplication ??= isApplication(this.graph));
+  }
+
+  private isInterruptible(pair: ReadWritePair): boolean {
+    return memo(this.interruptible, pair, () => isInterruptible(pair));
+  }
+
+  private takesTime({ access, pair }: FileUse): boolean {
+    return !access.operation.sync || (pair?.kind === "lost-update" && this.isInterruptible(pair));
+  }
+
+  /** A function that merely has no known caller is as likely to be dead, or to be called once. */
+  private isServing({ overlap }: FileUse): boolean {
+    return overlap !== undefined && (overlap.kind !== "exported" || this.isPublic(overlap.fn));
+  }
+
+  private isPublic(fn: Fn): boolean {
+    return fn.ir.members === undefined && this.oneShot.programs.isPublic(fn);
+  }
+
+  private overlapsItself(use: FileUse): boolean {
+    return this.isServing(use) && !this.isPaced(use);
+  }
+
+  /** A job on a schedule is over before it is next due, and a stream's listener gets one piece after another. */
+  private isPaced({ overlap }: FileUse): boolean {
+    const incoming = overlap?.kind === "handler" ? overlap.fn.incoming : [];
+    const registrations = incoming.filter(({ timing }) => timing === "handler").map(({ call }) => call);
+    const isSetOnce = (call: Call): boolean =>
+      (readsStream(call) || call.apis.some(({ callee }) => SCHEDULERS.test(`${callee.module}:${callee.name}`))) &&
+      !isUnderHandler(call.fn);
+    return registrations.length > 0 && registrations.every(isSetOnce);
+  }
+
+  /** A server has its folder to itself, unless it forks, takes locks on the file, or has a command that edits it. */
+  private hasOtherProcess(use: FileUse, others: readonly FileUse[]): boolean {
+    if (CHECKOUT_FILE.test(render(use.file, () => "-"))) return false;
+    const isLocked = ({ locks }: FileUse): boolean => locks.some((lock) => lock.acrossProcesses && isCertain(lock));
+    if (use.pair && [use, ...others].some(isLocked)) return true;
+    if (this.isServing(use) && (this.knownClustered ??= this.graph.apiCalls(forksServer).length > 0)) return true;
+    const side = this.sideOf(use);
+    // A command and a server may build one path from different variables.
+    const alike = this.uses.ofAccess(use.access).filter(({ pair }) => pair !== use.pair);
+    if (side !== "server" && isPerUser(use.file)) return true;
+    return side !== undefined && [...others, ...alike].some((other) => (this.sideOf(other) ?? side) !== side);
+  }
+
+  /** Which program makes a change, if only one does. What both a command and a handler run is set-up work. */
+  private sideOf(use: FileUse): "server" | "command" | undefined {
+    const ways = this.uses.sharing(use).filter(({ access, pair }) => access === use.access && pair === use.pair);
+    const isCommand = (way: FileUse): boolean =>
+      !this.isServing(way) && descend(way.top).some(({ call }) => this.oneShot.kindAt(spotOf(call)) === "program");
+    const [isServed, isRun] = [ways.some((way) => this.isServing(way)), ways.some(isCommand)];
+    return isServed === isRun ? undefined : isServed ? "server" : "command";
+  }
+
+  /** Two writers of one text spoil nothing, and two of one upload, download or millisecond are too rare to plan for. */
+  private canSpoil(use: FileUse): boolean {
+    return hasOwnName(use) && !use.access.operation.stream && !writesTemplate(use) && !isTimestamped(use.file);
+  }
+
+  /** Whether the file is the program's state, and not a download or an export that it hands on. */
+  private isReadBack(use: FileUse): boolean {
+    if (writesJson(use)) return true;
+    const isMoved = descend(use.top).some(({ call, file }) =>
+      call.fn.calls.some((other) => {
+        const move = accessOf(other);
+        return move?.effect === "replace" && this.uses.sourceOf(move)?.key === file.key;
+      }),
+    );
+    return isMoved || this.uses.sharing(use).some(({ access }) => access.effect === "read");
+  }
+}
+
+/** Whether the file is read only on first use, after which every run works on the one copy in memory. */
+function isLoadedOnce({ first, throughState }: ReadWritePair): boolean {
+  return throughState === true && descend(first).some(({ call }) => guardAround(call) !== undefined);
+}
+
+function writesJson({ access: { operation }, file }: FileUse): boolean {
+  return /json/i.test(operation.module + operation.name) || baseName(file).endsWith(".json");
+}
+
+/** Whether the program has a say in the file's name, as it has for its own state. */
+function hasOwnName(use: FileUse): boolean {
+  return (
+    writesJson(use) ||
+    /\p{L}/u.test(baseName(use.file)) ||
+    !(hasTrait(use.file, "chosen") || hasTrait(use.file, "opaque"))
+  );
+}
