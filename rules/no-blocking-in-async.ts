@@ -9,6 +9,7 @@ import { declareFixOptions, editsFor } from "../src/eslint/repairs.js";
 import { newBlocking } from "../src/baseline/new-findings.js";
 import { baselineOf } from "../src/eslint/baseline.js";
 import { declareRegistrars, lintedFile } from "../src/eslint/linted-file.js";
+import { optionsOf } from "../src/eslint/options.js";
 import { functionList } from "../src/eslint/schemas.js";
 import { reportSkipped, SKIPPED_MESSAGE } from "../src/eslint/skipped-calls.js";
 import { warnOfNoHandler } from "../src/eslint/warnings.js";
@@ -69,7 +70,7 @@ const rule: TSESLint.RuleModule<MessageId, [Options]> = {
     },
   },
   create(context) {
-    const [options] = context.options;
+    const options = optionsOf(context, DEFAULT_BLOCKING);
     declareRegistrars(context, options.handlers);
     declareFixOptions(context, { blocking: options });
     return {

@@ -8,6 +8,7 @@ import { declareFixOptions, editsFor } from "../src/eslint/repairs.js";
 import { newRaces } from "../src/baseline/new-findings.js";
 import { baselineOf } from "../src/eslint/baseline.js";
 import { lintedFile } from "../src/eslint/linted-file.js";
+import { optionsOf } from "../src/eslint/options.js";
 import { functionList, globList } from "../src/eslint/schemas.js";
 import { reportSkipped, SKIPPED_MESSAGE } from "../src/eslint/skipped-calls.js";
 
@@ -47,12 +48,13 @@ const rule: TSESLint.RuleModule<MessageId, [typeof DEFAULT_RACES]> = {
     messages: { ...RACE_MESSAGES, ...SUGGESTIONS, skipped: SKIPPED_MESSAGE },
   },
   create(context) {
-    declareFixOptions(context, { races: context.options[0] });
+    const options = optionsOf(context, DEFAULT_RACES);
+    declareFixOptions(context, { races: options });
     return {
       "Program:exit"(): void {
         const { settings, analysis, module, wording, locOf } = lintedFile(context);
         reportSkipped(context);
-        const races = analysis.races(context.options[0]);
+        const races = analysis.races(options);
         const findings = newRaces(baselineOf(settings), analysis, races, races.findingsIn(module));
         const edits = editsFor(context, findings, repairRace);
         findings.forEach((finding, index) => {

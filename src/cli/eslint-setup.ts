@@ -83,7 +83,8 @@ async function loadEslint(cwd: string): Promise<{ ESLint: typeof ESLint; Linter:
     throw new Misuse(`--eslint-config needs ESLint, which is not installed in ${cwd}.`);
   }
   const api = (await import(pathToFileURL(path).href)) as { ESLint: typeof ESLint; Linter: typeof Linter };
-  if (parseInt(api.ESLint.version) < 9)
+  const [major = 0, minor = 0] = api.ESLint.version.split(".").map(Number);
+  if (major < 9 || (major === 9 && minor < 15))
     throw new Misuse(`--eslint-config needs ESLint 9.15 or later, not ${api.ESLint.version}.`);
   return api;
 }
