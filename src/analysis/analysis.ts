@@ -11,14 +11,13 @@ import { FileUses } from "./effects/file-uses.js";
 import { Locksets, type ListedLock } from "./locksets/locksets.js";
 import { type RaceOptions, Races } from "./checks/races/races.js";
 import { ExecutionContexts } from "./callgraph/contexts/execution-contexts.js";
-import { SymbolicEvaluator } from "./paths/symbolic-evaluator.js";
+import { evaluatorOf, type SymbolicEvaluator } from "./paths/symbolic-evaluator.js";
 
 const analyses = new WeakMap<Snapshot, Map<string, Analysis>>();
 
 /** The checks on a graph as it stands. Each answer is worked out when first asked for, and kept by its options. */
 export class Analysis {
   private knownContexts: ExecutionContexts | undefined;
-  private knownSymbolic: SymbolicEvaluator | undefined;
   private knownEffects: Summaries | undefined;
   private knownLockOrder: LockOrder | undefined;
   private readonly allLocksets = new Map<string, Locksets>();
@@ -47,7 +46,7 @@ export class Analysis {
   }
 
   get symbolic(): SymbolicEvaluator {
-    return (this.knownSymbolic ??= new SymbolicEvaluator(this.graph));
+    return this.graph.one(evaluatorOf);
   }
 
   get effects(): Summaries {

@@ -25,6 +25,15 @@ export function extended<T>(list: readonly T[], item: T): readonly T[] {
   return list;
 }
 
+/** `list` without `item`, which is looked for from the end. As with `extended`, only a long list changes in place. */
+export function without<T>(list: readonly T[], item: T): readonly T[] {
+  const index = list.lastIndexOf(item);
+  if (index < 0) return list;
+  if (list.length <= 3) return list.toSpliced(index, 1);
+  (list as T[]).splice(index, 1);
+  return list;
+}
+
 /** Adds `value` to the list under `key`. */
 export function append<K, V>(table: Table<K, V[]>, key: K, value: V): void {
   const list = table.get(key);

@@ -46,34 +46,42 @@ function countFindings(results) {
 
 const CLOSERS = { "(": ")", "[": "]", "{": "}", '"': '"', "'": "'", "`": "`" };
 
-/** The texts that a file goes through as a statement is typed on a new line, in an editor that closes brackets and quotes. */
+/**
+ * The texts that a file goes through as a statement is typed on a new line, in an editor that closes brackets and
+ * quotes. Typing over a closer gives no new text.
+ */
 function keystrokes(text, { at, statement }) {
   const closers = [];
-  return [...statement].map((character, index) => {
+  const texts = [...statement].map((character, index) => {
     if (character === closers[0]) closers.shift();
     else if (character in CLOSERS) closers.unshift(CLOSERS[character]);
     return `${text.slice(0, at)}${statement.slice(0, index + 1)}${closers.join("")}\n${text.slice(at)}`;
   });
+  return new Set(texts);
 }
 
-/** The CPU time of each re-lint. Half-typed code that does not parse runs no rule, so it is left out. */
+/** The elapsed and the CPU time of each re-lint. Half-typed code that does not parse runs no rule, so it is left out. */
 async function type() {
   const samples = [];
+  let caught = 0;
   for (const typing of typings) {
     const filePath = join(root, typing.file);
     const text = readFileSync(filePath, "utf8");
-    await eslint.lintText(text, { filePath });
+    const before = countFindings(await eslint.lintText(text, { filePath }));
     const times = [];
+    let after = before;
     for (const edited of keystrokes(text, typing)) {
-      const began = cpuMs();
-      const [{ fatalErrorCount }] = await eslint.lintText(edited, { filePath });
-      if (fatalErrorCount === 0) times.push(cpuMs() - began);
+      const [cpu, began] = [cpuMs(), performance.now()];
+      const [{ fatalErrorCount, messages }] = await eslint.lintText(edited, { filePath });
+      if (fatalErrorCount === 0) times.push({ elapsed: performance.now() - began, cpu: cpuMs() - cpu });
+      after = messages.length;
       await setImmediate();
     }
     samples.push(times);
+    if (after > before) caught++;
   }
   // The first few statements warm the compiler up, and the very first edit builds the graph that can follow edits.
-  return { samples: samples.slice(WARM_UP).flat() };
+  return { keystrokes: samples.slice(WARM_UP).flat(), findings: caught };
 }
 
 /** The live heap, in MB, after each thousand of 5,000 edits: to buffers, and every tenth one to the disk. */

@@ -1,4 +1,5 @@
-// The plugin, with all rules on, against its peers. Every figure comes from a child process, and times are CPU times.
+// The plugin, with all rules on, against its peers. Every figure comes from a child process, and times are CPU times
+// unless they are called elapsed.
 // ROWS=full,cold selects rows. ROUNDS=3 takes medians. PROFILE=folder writes CPU profiles of the plugin's side.
 import { execFileSync } from "node:child_process";
 import { readdirSync } from "node:fs";
@@ -23,6 +24,7 @@ interface Figures {
   findings?: number;
   fixed?: number;
   samples?: number[];
+  keystrokes?: { elapsed: number; cpu: number }[];
 }
 
 const { ROWS, ROUNDS = "1", PROFILE } = process.env;
@@ -42,7 +44,8 @@ function runOnce(side: Side, job: Job) {
     JSON.stringify({ side, ...job }),
   ];
   const figures = JSON.parse(execFileSync(process.execPath, args, { encoding: "utf8", timeout: 1_200_000 })) as Figures;
-  if (side === "interlock" && job.files === EVERYTHING && figures.findings === 0) throw new Error("It found nothing.");
+  if (side === "interlock" && (job.files === EVERYTHING || job.typings) && figures.findings === 0)
+    throw new Error("It found nothing.");
   if (figures.fixed === 0) throw new Error("It fixed nothing.");
   return figures;
 }
@@ -62,7 +65,7 @@ function run(side: Side, job: Job) {
     measured.set(key, {
       cpu: median("cpu"),
       memory: median("memory"),
-      samples: rounds.flatMap(({ samples }) => samples ?? []),
+      keystrokes: rounds.flatMap(({ keystrokes }) => keystrokes ?? []),
     });
   }
   return measured.get(key)!;
@@ -79,8 +82,12 @@ function compare(title: string, ours: Figures, peer: Figures, withMemory = false
 }
 
 function compareKeystrokes(title: string, ours: Figures, peer: Figures) {
-  report(`${title}: median`, quantile(ours.samples!, 0.5), quantile(peer.samples!, 0.5), "ms");
-  report(`${title}: p95`, quantile(ours.samples!, 0.95), quantile(peer.samples!, 0.95), "ms");
+  for (const clock of ["elapsed", "cpu"] as const) {
+    const [a, b] = [ours, peer].map(({ keystrokes }) => keystrokes!.map((times) => times[clock]));
+    const name = `${title}: ${clock === "cpu" ? "CPU" : clock}`;
+    report(`${name}, median`, quantile(a!, 0.5), quantile(b!, 0.5), "ms");
+    report(`${name}, p95`, quantile(a!, 0.95), quantile(b!, 0.95), "ms");
+  }
 }
 
 const PROJECTS = { hardhat, Ghost: ghost };

@@ -1,8 +1,9 @@
 import { resolve } from "node:path";
 import { apiKey, type ApiName, apiOfSpecifier } from "../../catalog/api-name.js";
 import { ModuleIndex } from "../incremental/module-index.js";
+import { running } from "../incremental/stage.js";
 import { type Expr, memberOf } from "../ir/module-ir.js";
-import { append, compareText, memo } from "../maps.js";
+import { append, compareText, countLeading, memo } from "../maps.js";
 import { PointsTo } from "../points-to/points-to.js";
 import type { ProjectFile, Snapshot } from "../project/snapshot.js";
 import { Linker } from "./linking/linker.js";
@@ -81,6 +82,12 @@ export class Graph {
     const made = (): ModuleIndex<unknown, unknown> =>
       new ModuleIndex<unknown, unknown>((module) => indexer(module, pointsTo, this), pointsTo.isEditable, this.sorted);
     return memo(this.indexes, indexer, made) as ModuleIndex<K, V>;
+  }
+
+  /** What `make` makes of the graph as it stands. A job of an index gets its own, so that all it reads is watched. */
+  one<T>(make: (graph: Graph) => T): T {
+    const table = memo(running.derived ?? this.derived, make, () => new Map<unknown, unknown>());
+    return memo(table, this, () => make(this)) as T;
   }
 
   /** The calls of the library functions that pass `test`, in file order. */
@@ -175,7 +182,7 @@ export class Graph {
   private list(removed: readonly Module[], added: readonly Module[]): void {
     const [[old], [next]] = [removed, added];
     if (removed.length === 1 && added.length === 1 && old!.file.path === next!.file.path) {
-      this.sorted = this.sorted.with(this.sorted.indexOf(old!), next!);
+      this.sorted[countLeading(this.sorted, (module) => compareModules(module, old!) < 0)] = next!;
       return;
     }
     const gone = new Set(removed);

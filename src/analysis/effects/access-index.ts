@@ -134,7 +134,8 @@ export class AccessIndex {
     }
   }
 
-  private accessAt(call: Call): Access | undefined {
+  /** Nothing for code that only tests run. */
+  accessAt(call: Call): Access | undefined {
     if (call.apis.length === 0 || !call.apis.some(({ callee }) => isFileOperation(callee))) return undefined;
     return memo(this.accesses, call, () => (this.contexts.testOnly.has(call.fn) ? undefined : accessOf(call)));
   }

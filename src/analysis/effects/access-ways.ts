@@ -4,8 +4,8 @@ import type { Graph } from "../callgraph/graph.js";
 import { type Call, encloses, type Module } from "../callgraph/model.js";
 import { Locksets } from "../locksets/locksets.js";
 import { memo } from "../maps.js";
-import { SymbolicEvaluator } from "../paths/symbolic-evaluator.js";
-import { hasTrait } from "../paths/symbolic-value.js";
+import { evaluatorOf } from "../paths/symbolic-evaluator.js";
+import { hasTrait, type SymbolicValue } from "../paths/symbolic-value.js";
 import { type Access, accessOf } from "./file-accesses.js";
 import { isSameThroughout } from "./private-folders.js";
 import { EffectPropagation, type Marker, type Step } from "./propagation.js";
@@ -37,6 +37,14 @@ export class AccessWays {
     return new Set([...propagation.named(), ...tops.map(({ file }) => this.held.symbolic.frames.settle(file).key)]);
   }
 
+  /** What its path comes to in each function on the way up, and so all the files that a use of it can have. */
+  filesOf(access: Access): SymbolicValue[] {
+    const propagation = this.of(access);
+    const named = propagation.named().map((key) => propagation.fileOf(key)!);
+    const files = [...named, ...propagation.open.distinct.map(({ file }) => file)];
+    return files.map((file) => this.held.symbolic.frames.settle(file));
+  }
+
   /** Whether a path with a made-up name is new in each run of the step's function, as it is not in a closure over it. */
   isPrivateAbove({ call: { fn }, file }: Step): boolean {
     const isClosure =
@@ -45,13 +53,15 @@ export class AccessWays {
   }
 }
 
-/** A module's accesses, under the key of each file that they can be to. It evaluates afresh, so all that it reads is watched. */
+/** For `graph.one`. */
+export function accessWaysOf(graph: Graph): AccessWays {
+  return new AccessWays(new Locksets(graph, graph.one(evaluatorOf)));
+}
+
+/** A module's accesses, under the key of each file that they can be to. */
 export function* filesNamedIn({ calls }: Module, _: unknown, graph: Graph): Iterable<[string, Call]> {
-  let ways: AccessWays | undefined;
   for (const call of calls) {
     const access = accessOf(call);
-    if (!access) continue;
-    ways ??= new AccessWays(new Locksets(graph, new SymbolicEvaluator(graph)));
-    for (const name of ways.namesOf(access)) yield [name, call];
+    for (const name of access ? graph.one(accessWaysOf).namesOf(access) : []) yield [name, call];
   }
 }

@@ -8,8 +8,8 @@ export class ModuleIndex<K, V> {
   private readonly table = new Map<K, Map<Module, V[]>>();
   private readonly keysOf = new Map<Module, K[]>();
   private readonly stage: Stage<Module>;
-  /** Every key that there has been, in the order in which they came. */
-  private readonly history: K[] = [];
+  /** Once there has been a search: every key, in the order in which they came. None leaves the table from then on. */
+  private history: K[] | undefined;
   private readonly searches = new WeakMap<(key: K) => boolean, { tested: number; readonly passed: K[] }>();
 
   constructor(
@@ -36,8 +36,9 @@ export class ModuleIndex<K, V> {
   search(test: (key: K) => boolean): V[] {
     this.stage.runPending();
     const search = memo(this.searches, test, () => ({ tested: 0, passed: [] }));
-    for (; search.tested < this.history.length; search.tested++) {
-      if (test(this.history[search.tested]!)) search.passed.push(this.history[search.tested]!);
+    const history = (this.history ??= [...this.table.keys()]);
+    for (; search.tested < history.length; search.tested++) {
+      if (test(history[search.tested]!)) search.passed.push(history[search.tested]!);
     }
     return search.passed.flatMap((key) => [...this.table.get(key)!.values()].flat());
   }
@@ -54,7 +55,7 @@ export class ModuleIndex<K, V> {
     this.remove(module);
     const keys: K[] = [];
     for (const [key, value] of this.ask(module)) {
-      const byModule = memo(this.table, key, () => (this.history.push(key), new Map<Module, V[]>()));
+      const byModule = memo(this.table, key, () => (this.history?.push(key), new Map<Module, V[]>()));
       memo(byModule, module, () => (keys.push(key), [])).push(value);
     }
     if (keys.length > 0) this.keysOf.set(module, keys);
@@ -72,7 +73,11 @@ export class ModuleIndex<K, V> {
   }
 
   private remove(module: Module): void {
-    for (const key of this.keysOf.get(module) ?? NONE) this.table.get(key)!.delete(module);
+    for (const key of this.keysOf.get(module) ?? NONE) {
+      const byModule = this.table.get(key)!;
+      byModule.delete(module);
+      if (byModule.size === 0 && !this.history) this.table.delete(key);
+    }
     this.keysOf.delete(module);
   }
 }

@@ -18,7 +18,7 @@ export function observe(source: Watched): void {
   running.stage?.depend(source);
 }
 
-class Job<K> implements Watcher {
+export class Job<K> implements Watcher {
   readonly sources: Watched[] = [];
 
   constructor(
@@ -31,18 +31,24 @@ class Job<K> implements Watcher {
   }
 }
 
+export interface Jobs<K> {
+  get(key: K): Job<K> | undefined;
+  set(key: K, job: Job<K>): unknown;
+  delete(key: K): unknown;
+}
+
 /** One job for each key, which is due again when anything that it has looked at changes. */
 export class Stage<K> {
   readonly pending = new Set<K>();
   /** The key of the job that is running. */
   key: K | undefined;
-  private readonly jobs = new Map<K, Job<K>>();
 
   /** A job sees the results of stages of a lower `rank` only. Without `remembers`, each runs just when it is asked to. */
   constructor(
     readonly rank: number,
     readonly remembers: boolean,
     private readonly work: (key: K) => void,
+    private readonly jobs: Jobs<K> = new Map<K, Job<K>>(),
   ) {}
 
   run(keys: Iterable<K>): void {

@@ -19,6 +19,11 @@ import type { SymbolicValue } from "./symbolic-value.js";
 const MOST_DEFINITIONS = 4;
 const REPEATABLE_METHOD = /^(get|resolve|to|path|join)|(Path|Dir|File)$/;
 
+/** For `graph.one`. */
+export function evaluatorOf(graph: Graph): SymbolicEvaluator {
+  return new SymbolicEvaluator(graph);
+}
+
 /**
  * Evaluates expressions, each from the point of view of the function that it is written in. No value depends on what
  * was asked before it, but for the numbers that tell opaque values apart.

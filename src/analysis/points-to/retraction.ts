@@ -1,4 +1,5 @@
 import { wakeWatchers } from "../incremental/watchers.js";
+import { append, without } from "../maps.js";
 import { Fact, type PointsToSet, type Step, type Subscription } from "./points-to-set.js";
 
 /**
@@ -56,14 +57,14 @@ export function retract(steps: readonly Step[]): Fact<unknown>[] {
     for (const subscription of fact.set.subscriptions ?? []) unsee(subscription, fact.value, fact.since);
   }
 
-  const shrunk = new Set<PointsToSet<unknown>>();
+  const shrunk = new Map<PointsToSet<unknown>, unknown[]>();
   for (const { set, value, supports } of doubted) {
     if (supports > 0) continue;
     set.facts!.delete(value);
-    shrunk.add(set);
+    append(shrunk, set, value);
   }
-  for (const set of shrunk) {
-    set.values = [...set.facts!.keys()];
+  for (const [set, lost] of shrunk) {
+    set.values = lost.length === 1 ? without(set.values, lost[0]) : [...set.facts!.keys()];
     wakeWatchers(set);
   }
   return doubted.filter(({ supports }) => supports > 0);

@@ -45,7 +45,7 @@ export class Layout {
     this.neededAnswers = Math.min(this.neededAnswers, this.resolver.size);
   }
 
-  /** With `nearby`, it looks only at those folders and at a few more. */
+  /** With `nearby`, it looks only at those folders. */
   isOutOfDate(nearby?: readonly string[]): boolean {
     const strays = this.resolver.size - this.neededAnswers;
     return this.stamps.changed(nearby).length > 0 || strays > MOST_STRAY_ANSWERS + this.listed.size;

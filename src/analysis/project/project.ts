@@ -87,7 +87,7 @@ export class Project {
     let snapshot: Snapshot;
     if (source.ir === saved?.ir) snapshot = base;
     else if (source.ir === last?.source.ir && !last.outdated) snapshot = last.snapshot;
-    else snapshot = this.overlay(buffer, source, last?.snapshot);
+    else snapshot = this.overlay(buffer, source, source.ir === last?.source.ir ? last.snapshot : undefined);
     this.edit = { path, source, snapshot, file: fileIn(snapshot, path) };
     return this.viewOf(snapshot, path, source);
   }
@@ -143,7 +143,7 @@ export class Project {
     return [path, ...(file ? importedBy(file) : [])];
   }
 
-  /** Looks for changes on the disk: to all files, or to those that are `nearby` and the next few of the others. */
+  /** Looks for changes on the disk: to all files, or to those that are `nearby`. */
   private sweep(nearby?: readonly string[]): void {
     const moved = this.layout.isOutOfDate(nearby?.map((path) => dirname(path)));
     const changed = this.contents.changed(nearby);

@@ -64,7 +64,7 @@ export function differences(
   for (let from = 0, to = 0; from < before.length || to < after.length;) {
     const old = before[from];
     const next = after[to];
-    if (old && next && (old === next || (old.path === next.path && sameFile(old, next)))) {
+    if (old === next || (old && old.path === next?.path && sameFile(old, next))) {
       from++;
       to++;
       continue;
@@ -76,10 +76,11 @@ export function differences(
 }
 
 export function sameFile(a: ProjectFile, b: ProjectFile): boolean {
-  if (a === b) return true;
-  const links = (file: ProjectFile): string =>
-    JSON.stringify([file.path, file.skipped, file.isEntry, file.role, ...file.imports]);
-  return a.ir === b.ir && links(a) === links(b);
+  return a === b || (a.ir === b.ir && linksOf(a) === linksOf(b));
+}
+
+function linksOf({ path, skipped, isEntry, role, imports }: ProjectFile): string {
+  return JSON.stringify([path, skipped, isEntry, role, ...imports]);
 }
 
 export function fileIn({ files }: Snapshot, path: string): ProjectFile | undefined {

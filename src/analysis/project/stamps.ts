@@ -14,8 +14,6 @@ interface Stamp {
 const MISSING: Stamp = { ctimeMs: -1, size: -1, ino: -1 };
 /** Equal to no stamp. It stands for one taken so soon after a change that it would prove nothing. */
 const TOO_FRESH: Stamp = { ctimeMs: NaN, size: NaN, ino: NaN };
-/** How many paths a partial sweep looks at besides those that it is given. */
-const SLICE = 8;
 const MAY_BE_MISSING = { throwIfNoEntry: false };
 
 function stampOf(path: string): Stamp {
@@ -29,7 +27,6 @@ function stampOf(path: string): Stamp {
 /** Tells, by `stat`, which of a set of paths may have changed. */
 export class Stamps {
   private readonly stamps = new Map<string, Stamp>();
-  private turn: Iterator<string, undefined> = this.stamps.keys();
 
   /** Call it before reading the path, so that a change during the read is seen. */
   watch(path: string): void {
@@ -46,24 +43,13 @@ export class Stamps {
     this.stamps.delete(path);
   }
 
-  /** Looks at all the paths, or at those that are `nearby` and at the next few in turn. */
+  /** Looks at all the paths, or at those that are `nearby`. */
   changed(nearby?: readonly string[]): string[] {
-    const paths = nearby && this.stamps.size > SLICE ? new Set([...nearby, ...this.nextSlice()]) : this.stamps.keys();
-    return [...paths].filter((path) => {
+    return [...(nearby ? new Set(nearby) : this.stamps.keys())].filter((path) => {
       const old = this.stamps.get(path);
       if (!old) return false;
       const { ctimeMs, size, ino } = stampOf(path);
       return ctimeMs !== old.ctimeMs || size !== old.size || ino !== old.ino;
     });
-  }
-
-  private nextSlice(): string[] {
-    const paths: string[] = [];
-    while (paths.length < SLICE) {
-      const { value } = this.turn.next();
-      if (value === undefined) this.turn = this.stamps.keys();
-      else paths.push(value);
-    }
-    return paths;
   }
 }

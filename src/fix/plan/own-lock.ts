@@ -23,8 +23,7 @@ export function ownLocksOf({ races, options }: Workspace, use: FileUse): Lock[] 
         if (lock.kind !== "library" && lock.kind !== "listed" && !isNear && !isInner && !isOnFile(lock)) return false;
         if (isOurs(lock) && isOnFile(lock)) return other === use && !lock.reentrant;
         // The lock of another file, held around this one's update, is not this file's lock.
-        if (isOurs(lock))
-          return !races.uses.all.some(({ file }) => file.key === lock.key.key || lock.key.kind === "record");
+        if (isOurs(lock)) return lock.key.kind !== "record" && races.uses.index.naming(lock.key.key).length === 0;
         return lock.acrossProcesses || !options.races.acrossProcesses;
       }),
     );

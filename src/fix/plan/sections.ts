@@ -128,5 +128,6 @@ function relatedSteps({ races }: FixSite, { steps: [first], write }: Section): S
 export function rivalsOf({ races }: Workspace, use: FileUse): readonly FileUse[] {
   if (!isCallersChoice(use.file)) return races.uses.sharing(use);
   const { module } = use.top.call.fn;
-  return races.uses.all.filter(({ file, top }) => file.key === use.file.key && top.call.fn.module === module);
+  const uses = races.uses.index.stagesUnder(module.functions, "any").flatMap((stage) => races.uses.of(stage));
+  return uses.filter(({ file, top }) => file.key === use.file.key && top.call.fn.module === module);
 }

@@ -1,35 +1,25 @@
 import type { FileUse } from "../../analysis/effects/file-uses.js";
 import { isCallersChoice, render, type SymbolicValue } from "../../analysis/paths/symbolic-value.js";
 import { descend } from "../../analysis/effects/propagation.js";
-import { type Call, methodName } from "../../analysis/callgraph/model.js";
+import { accessWaysOf } from "../../analysis/effects/access-ways.js";
+import { accessOf } from "../../analysis/effects/file-accesses.js";
+import type { Graph } from "../../analysis/callgraph/graph.js";
+import { type Call, compareCalls, methodName, type Module } from "../../analysis/callgraph/model.js";
 import { definitionOf } from "../../analysis/ir/queries.js";
 import { stringOf, within } from "../../analysis/ir/module-ir.js";
 import type { FixSite } from "../fix-site.js";
-import type { Workspace } from "../workspace.js";
 
 /** A listing that looks at names like this passes over a lock file. */
 const NAME_TEST = /^(test|match|exec|isDirectory|minimatch|isMatch)$/;
 /** Starts each part of a path that is not known. */
 const HOLE = "\0";
 
-/** The uses that list or remove a folder. */
-class FolderUses {
-  readonly all: readonly FileUse[];
-
-  constructor({ races }: Workspace) {
-    this.all = races.uses.index.all
-      .filter(
-        ({ effect, operation }) => effect === "list" || (effect === "remove" && !operation.name.includes("unlink")),
-      )
-      .flatMap((access) => races.uses.ofAccess(access));
-  }
-}
-
 /** The call that lists the file's folder unfiltered or removes it, and would meet a lock file or temporary file there. */
 export function folderUseOf(site: FixSite, { file }: FileUse): FileUse | undefined {
   const path = pathOf(file);
   const folder = folderOf(file);
-  return usesOfFolders(site).find((other) => {
+  const above = path.split("/").map((_, depth, steps) => steps.slice(0, depth).join("/"));
+  return usesOfFolders(site, folder === undefined ? above : [folder, ...above]).find((other) => {
     const theirs = asFolder(other.file);
     if (other.access.effect === "remove") return theirs === folder || path.startsWith(`${theirs}/`);
     return theirs === folder && !isFiltered(other, path);
@@ -41,7 +31,7 @@ export function listingAbove(site: FixSite, { file }: FileUse): FileUse | undefi
   const steps = folderOf(file)?.split("/") ?? [];
   if (steps.length < 2 || !steps.at(-1)!.includes(HOLE)) return undefined;
   const above = steps.slice(0, -1).join("/");
-  return usesOfFolders(site).find((other) => other.access.effect === "list" && asFolder(other.file) === above);
+  return usesOfFolders(site, [above]).find((other) => other.access.effect === "list" && asFolder(other.file) === above);
 }
 
 /** The call that watches the file or keeps it open to write, and would be left with the old one by an atomic write. */
@@ -52,10 +42,23 @@ export function holderOf({ races }: FixSite, use: FileUse): FileUse | undefined 
   });
 }
 
-function usesOfFolders({ workspace, module }: FixSite): FileUse[] {
-  return workspace
-    .one(FolderUses)
-    .all.filter(({ file, top }) => !isCallersChoice(file) || file.kind === "text" || top.call.fn.module === module);
+/** The uses of the calls that may list or remove one of the folders. */
+function usesOfFolders({ workspace, module, races: { uses } }: FixSite, folders: readonly string[]): FileUse[] {
+  const calls = new Set(folders.flatMap((folder) => workspace.analysis.graph.index(folderCallsIn).get(folder)));
+  return [...calls]
+    .sort(compareCalls)
+    .flatMap((call) => uses.index.accessAt(call) ?? [])
+    .flatMap((access) => uses.ofAccess(access))
+    .filter(({ file, top }) => !isCallersChoice(file) || file.kind === "text" || top.call.fn.module === module);
+}
+
+/** A module's calls that list or remove a folder, under each folder that it can be. */
+function* folderCallsIn({ calls }: Module, _: unknown, graph: Graph): Iterable<[string, Call]> {
+  for (const call of calls) {
+    const access = accessOf(call);
+    if (access?.effect === "list" || (access?.effect === "remove" && !access.operation.name.includes("unlink")))
+      for (const folder of new Set(graph.one(accessWaysOf).filesOf(access).map(asFolder))) yield [folder, call];
+  }
 }
 
 function pathOf(term: SymbolicValue): string {

@@ -2,7 +2,8 @@ import type { Call, Edge, Fn } from "../../analysis/callgraph/model.js";
 import type { FileContact } from "../../analysis/effects/summary/library-calls.js";
 import type { Lock } from "../../analysis/locksets/lock.js";
 import type { Workspace } from "../workspace.js";
-import { mayBeSame, type NamedFile, SharedFiles, type Way } from "./shared-files.js";
+import { mayBeSame, type NamedFile } from "./file-names.js";
+import { SharedFiles, type Way } from "./shared-files.js";
 
 /** What the rest of a plan does, which the proof of each part takes as done. */
 export interface Assumed {

@@ -12,7 +12,8 @@ import { belongsToRequest, staysInRequest } from "./entries.js";
 import { onlySparesMkdir } from "./existence.js";
 import { type Assumed, isTakenAsync, unlockedWriter } from "./file-locks.js";
 import { type Objection, refuted, unknown } from "./obligation.js";
-import { mayBeSame, type NamedFile, SharedFiles } from "./shared-files.js";
+import { mayBeSame, type NamedFile } from "./file-names.js";
+import { SharedFiles } from "./shared-files.js";
 
 /** A stretch of code that a new `await` cuts in three, as the function `fn` sees it. */
 export interface Stretch {

@@ -1,3 +1,4 @@
+import type { ApiName } from "../../catalog/api-name.js";
 import { runsAmongOthers } from "../../analysis/callgraph/callers.js";
 import type { Call, Fn } from "../../analysis/callgraph/model.js";
 import { noEffects } from "../../analysis/effects/summary/effects.js";
@@ -15,7 +16,8 @@ import { type Assumed, isOurs, isTakenAsync, locksAt, unlockedWriter } from "./f
 import { proveFileUse } from "./file-rivals.js";
 import { fanOutOf, proveCut } from "./interruption.js";
 import { type Obligation, provedUnless, refuted, unknown } from "./obligation.js";
-import { mayBeSame, type NamedFile, SharedFiles } from "./shared-files.js";
+import { mayBeSame, type NamedFile } from "./file-names.js";
+import { SharedFiles } from "./shared-files.js";
 
 const VARYING = ["unique", "chosen", "item", "opaque"] as const;
 
@@ -157,11 +159,15 @@ export function proveHolds(workspace: Workspace, assumed: Assumed, holds: readon
   return obligations;
 }
 
+function isFileLock({ name }: ApiName): boolean {
+  return name === "withFileLock";
+}
+
 /** Code that takes one of the locks already may have found it always free, and can now be made to wait for it. */
 function proveWaiters(workspace: Workspace, assumed: Assumed, holds: readonly Hold[]): Obligation[] {
   const shared = workspace.one(SharedFiles);
   const files = holds.flatMap((hold) => (hold.own || hold.form === "sync" ? [] : hold.files));
-  const takers = files.length > 0 ? workspace.analysis.graph.apiCalls(({ name }) => name === "withFileLock") : [];
+  const takers = files.length > 0 ? workspace.analysis.graph.apiCalls(isFileLock) : [];
   return takers.flatMap((call) => {
     const key = call.fn.module.file.isTest ? undefined : workspace.held.takenBy(call)?.key;
     const named = key ? shared.filesNamed(call.fn, key) : [];

@@ -1,19 +1,11 @@
-import { type Call, type Edge, type Fn } from "../../analysis/callgraph/model.js";
-import { accessOf, fileOf } from "../../analysis/effects/file-accesses.js";
+import type { Graph } from "../../analysis/callgraph/graph.js";
+import { type Call, compareCalls, type Edge, type Module } from "../../analysis/callgraph/model.js";
 import { changesFile, contactsOf, type FileContact } from "../../analysis/effects/summary/library-calls.js";
 import { memo } from "../../analysis/maps.js";
-import { hasTrait, isCallersChoice, render, type SymbolicValue } from "../../analysis/paths/symbolic-value.js";
+import { evaluatorOf } from "../../analysis/paths/symbolic-evaluator.js";
+import type { SymbolicValue } from "../../analysis/paths/symbolic-value.js";
 import type { Workspace } from "../workspace.js";
-
-/** A file as the whole program names it. */
-export interface NamedFile {
-  readonly file: SymbolicValue;
-  /** Its path in parts, with `HOLE` for what is not known. */
-  readonly parts: readonly string[];
-  /** The function in which it got that name, and that of the call that touches it. */
-  readonly namer: Fn;
-  readonly user: Fn;
-}
+import { callersOf, cluesTo, FileNames, mayBeSame, mayHold, MOST_CALLERS, type NamedFile } from "./file-names.js";
 
 /** A way from where an invocation starts down to a contact. */
 export interface Way {
@@ -22,82 +14,40 @@ export interface Way {
   readonly calls: readonly Call[];
 }
 
-const HOLE = "\0";
-/** How many callers a path is followed to. Past that it keeps its parameters, and so may be more files. */
-const MOST_CALLERS = 200;
+/** A contact and one of the files that it may touch. */
+interface NamedContact {
+  readonly contact: FileContact;
+  readonly named: NamedFile;
+}
 
 /** Who else may touch a file. Unlike the race check, which needs two paths to be equal, this asks whether they can be. */
-export class SharedFiles {
-  private readonly names = new Map<Fn, Map<string, NamedFile[]>>();
+export class SharedFiles extends FileNames {
   private readonly rivals = new Map<string, FileContact[]>();
-  private known: FileContact[] | undefined;
+  private readonly graph: Graph;
 
-  constructor(private readonly workspace: Workspace) {}
-
-  /** The files that a path of `fn` may name, without those that each invocation has to itself. */
-  filesNamed(fn: Fn, term: SymbolicValue, user = fn): NamedFile[] {
-    const { frames } = this.workspace.analysis.symbolic;
-    return memo(
-      memo(this.names, fn, () => new Map<string, NamedFile[]>()),
-      `${user.module.index} ${term.key}`,
-      () => {
-        const found = new Map<string, NamedFile>();
-        const seen = new Set<string>();
-        const queue: [Fn, SymbolicValue][] = [[fn, term]];
-        for (const [namer, path] of queue) {
-          if (hasTrait(path, "unique")) continue;
-          const edges = path.open && queue.length < MOST_CALLERS ? callersOf(namer) : [];
-          for (const edge of edges) {
-            const lifted = frames.lift(path, edge);
-            const key = `${edge.call.fn.index} ${lifted.key}`;
-            if (!seen.has(key)) queue.push([edge.call.fn, lifted]);
-            seen.add(key);
-          }
-          if (edges.length > 0) continue;
-          const file = frames.settle(path);
-          found.set(`${namer.module.index} ${file.key}`, { file, parts: partsOf(file), namer, user });
-        }
-        return [...found.values()];
-      },
-    );
-  }
-
-  /** The path of a contact as its own function sees it. Nothing for a standard stream. */
-  pathOf({ call, path }: FileContact): SymbolicValue | undefined {
-    const term = this.workspace.analysis.symbolic.of(call.fn.module, path);
-    const access = accessOf(call);
-    return access ? fileOf(access, term) : term;
-  }
-
-  filesOf(contact: FileContact): NamedFile[] {
-    const path = this.pathOf(contact);
-    return path ? this.filesNamed(contact.call.fn, path) : [];
+  constructor({ analysis }: Workspace) {
+    super(analysis.symbolic);
+    this.graph = analysis.graph;
   }
 
   /** The contacts of the project that may touch one of the files, or a folder that holds it, or a file in it. */
   touching(files: readonly NamedFile[], effect: FileContact["effect"], which: "changes" | "all"): FileContact[] {
     const isFolder = effect === "list" || effect === "remove";
-    return [
-      ...new Set(
-        files.flatMap((named) =>
-          memo(
-            this.rivals,
-            [which, isFolder, named.namer.module.index, named.user.module.index, named.file.key].join(" "),
-            () =>
-              this.contacts.filter(
-                (contact) =>
-                  (which === "all" || changesFile(contact)) &&
-                  this.filesOf(contact).some(
-                    (other) =>
-                      mayBeSame(named, other) ||
-                      (isFolder && mayHold(named, other)) ||
-                      (removesFolder(contact) && mayHold(other, named)),
-                  ),
-              ),
-          ),
-        ),
-      ),
-    ];
+    const rivalsOf = (file: NamedFile): FileContact[] =>
+      cluesTo(file)
+        .flatMap((clue) => this.graph.index(contactsIn).get(clue))
+        .filter(
+          ({ contact, named }) =>
+            (which === "all" || changesFile(contact)) &&
+            (mayBeSame(file, named) ||
+              (isFolder && mayHold(file, named)) ||
+              (removesFolder(contact) && mayHold(named, file))),
+        )
+        .map(({ contact }) => contact)
+        .sort((a, b) => compareCalls(a.call, b.call));
+    const keyOf = ({ namer, user, file }: NamedFile): string =>
+      [which, isFolder, namer.module.index, user.module.index, file.key].join(" ");
+    return [...new Set(files.flatMap((file) => memo(this.rivals, keyOf(file), () => rivalsOf(file))))];
   }
 
   /** Whether a contact is over before the program serves anything: only top levels run it, and they wait for it. */
@@ -123,7 +73,7 @@ export class SharedFiles {
     relevant: (named: NamedFile) => boolean,
     stopsAtAsync = false,
   ): Way | undefined {
-    const { frames } = this.workspace.analysis.symbolic;
+    const { frames } = this.symbolic;
     const path = this.pathOf(contact);
     const queue: [Call[], Edge | undefined, SymbolicValue][] = path ? [[[contact.call], undefined, path]] : [];
     const seen = new Set<string>();
@@ -143,64 +93,23 @@ export class SharedFiles {
     }
     return undefined;
   }
+}
 
-  private get contacts(): FileContact[] {
-    return (this.known ??= this.workspace.analysis.graph
-      .apiCalls(({ module }) => /fs|file|\/locks$/.test(module))
-      .flatMap((call) => (call.fn.module.file.isTest ? [] : contactsOf(call))));
+/** A module's contacts, under each clue to a file that they may touch. */
+function* contactsIn({ file, calls }: Module, _: unknown, graph: Graph): Iterable<[string, NamedContact]> {
+  for (const call of file.isTest ? [] : calls) {
+    if (!call.apis.some(({ callee }) => /fs|file|\/locks$/.test(callee.module))) continue;
+    for (const contact of contactsOf(call)) {
+      for (const named of graph.one(fileNamesOf).filesOf(contact))
+        for (const clue of new Set(cluesTo(named))) yield [clue, { contact, named }];
+    }
   }
 }
 
-function callersOf({ incoming }: Fn): Edge[] {
-  return incoming.filter(({ carries, timing, call }) => carries && timing !== "handler" && !call.fn.module.file.isTest);
+function fileNamesOf(graph: Graph): FileNames {
+  return new FileNames(graph.one(evaluatorOf));
 }
 
 function removesFolder({ effect, call }: FileContact): boolean {
   return effect === "remove" && !call.apis.some(({ callee }) => /unlink|rename/.test(callee.name));
-}
-
-function partsOf(file: SymbolicValue): string[] {
-  return render(file, (part) => `${HOLE}${part.key.replaceAll("/", "")}${HOLE}`)
-    .split("/")
-    .filter((part) => part !== "" && part !== "." && part !== "..");
-}
-
-/**
- * Whether two paths could be spelled alike, compared from their ends. Paths that agree only in what is not known are
- * taken to meet within one module, or else every path that a caller chooses would be every file of the project.
- */
-export function mayBeSame(a: NamedFile, b: NamedFile): boolean {
-  return a.file.key === b.file.key && !isCallersChoice(a.file) ? true : fits(a.parts, b.parts, areNear(a, b));
-}
-
-function mayHold(folder: NamedFile, inner: NamedFile): boolean {
-  return inner.parts.some((_, end) => end > 0 && fits(folder.parts, inner.parts.slice(0, end), areNear(folder, inner)));
-}
-
-function areNear(a: NamedFile, b: NamedFile): boolean {
-  return (
-    a.namer.module === b.namer.module ||
-    (a.user.module === b.user.module && isCallersChoice(a.file) && isCallersChoice(b.file))
-  );
-}
-
-function fits(a: readonly string[], b: readonly string[], isNear: boolean): boolean {
-  let agrees = false;
-  for (let back = 1; back <= Math.min(a.length, b.length); back++) {
-    const [one, other] = [a.at(-back)!.split(HOLE), b.at(-back)!.split(HOLE)];
-    const isRoot = (pieces: string[], parts: readonly string[]): boolean => back === parts.length && pieces.length > 1;
-    if (one.length === 1 && other.length === 1) {
-      if (one[0] !== other[0]) return false;
-      agrees = true;
-      continue;
-    }
-    const [tail, otherTail] = [one.at(-1)!, other.at(-1)!];
-    if (!(other.length > 1 && tail.endsWith(otherTail)) && !(one.length > 1 && otherTail.endsWith(tail))) return false;
-    agrees ||= one.join() === other.join() && back > 1;
-    // An unknown start can stand for any number of folders.
-    if (isRoot(one, a) || isRoot(other, b)) break;
-    if (!(other.length > 1 && one[0]!.startsWith(other[0]!)) && !(one.length > 1 && other[0]!.startsWith(one[0]!)))
-      return false;
-  }
-  return agrees || isNear;
 }

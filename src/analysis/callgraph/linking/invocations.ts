@@ -14,7 +14,7 @@ import {
   type Module,
   type Passing,
 } from "../model.js";
-import { type CallNode, type FnNode, STAGES } from "./nodes.js";
+import { type CallNode, type FnNode, jobsIn, STAGES } from "./nodes.js";
 import { parameterPathOf, type ParameterPath } from "../../ir/queries.js";
 import { calledParameter, forwardedParameters, isGivenToAnother } from "./wrappers.js";
 
@@ -33,6 +33,8 @@ interface Outcome {
   cut?: string;
 }
 
+const NO_OUTCOME: Outcome = { offers: [], edges: [] };
+
 /**
  * Moves the effects of callbacks from the function that runs them to the call that passes them, so that
  * `each(items, slow)` does not make `each(items, quick)` slow. Overridden methods are treated likewise, with `this` as
@@ -44,12 +46,16 @@ export class Invocations {
   readonly touched = new Set<Module>();
   /** For each function, the invocations that the calls within it have found. */
   private readonly offers = new Map<Fn, Map<Call, Invocation[]>>();
-  private readonly offered = new Map<Call, Fn[]>();
   private readonly unmerged = new Set<Fn>();
   private outcome: Outcome = { offers: [], edges: [] };
 
   constructor(private readonly pointsTo: PointsTo) {
-    this.stage = new Stage(STAGES.invocations, pointsTo.isEditable, (call) => this.visit(call));
+    this.stage = new Stage(
+      STAGES.invocations,
+      pointsTo.isEditable,
+      (call) => this.visit(call),
+      jobsIn("invocationsJob"),
+    );
   }
 
   /**
@@ -68,7 +74,7 @@ export class Invocations {
   /** Takes out what a call has added. */
   remove(call: CallNode): void {
     this.stage.forget(call);
-    this.publish(call, { offers: [], edges: [] });
+    this.publish(call, NO_OUTCOME);
   }
 
   private visit(call: CallNode): void {
@@ -101,20 +107,16 @@ export class Invocations {
     for (const edge of call.passed) (edge.to as FnNode).removeEdge(edge);
     call.setPassed(edges.length > 0 ? edges : NONE);
     for (const edge of edges) (edge.to as FnNode).addEdge(edge);
-    for (const owner of this.offered.get(call) ?? NONE) {
+    for (const owner of call.offered) {
       this.offers.get(owner)?.delete(call);
       this.unmerged.add(owner);
     }
-    if (offers.length === 0) return void this.offered.delete(call);
+    call.offered = offers.length > 0 ? offers.map(([owner]) => owner) : NONE;
     for (const [owner, invocation] of offers) {
       const byCall = memo(this.offers, owner, () => new Map<Call, Invocation[]>());
       memo(byCall, call, () => []).push(invocation);
       this.unmerged.add(owner);
     }
-    this.offered.set(
-      call,
-      offers.map(([owner]) => owner),
-    );
   }
 
   /** Keeps the most direct invocation of each sort, and the very objects that it had where nothing has changed. */

@@ -6,7 +6,7 @@ import { isErrorFirst } from "../handlers/signatures.js";
 import { declaredHandlers } from "../handlers/declared-handlers.js";
 import { Invocations } from "./invocations.js";
 import { type Call, callsWithin, type Edge, type Fn, type Module, regionsAround, type Role } from "../model.js";
-import { type CallNode, type FnNode, type Grant, STAGES } from "./nodes.js";
+import { type CallNode, type FnNode, type Grant, jobsIn, STAGES } from "./nodes.js";
 import { calledParameter, isGivenToAnother } from "./wrappers.js";
 
 /** Turns the calls' targets into edges and roles, and keeps those in step with the targets. */
@@ -26,7 +26,7 @@ export class Linker {
     isRegistrar: (call: Call) => boolean,
   ) {
     this.callbacks = new Callbacks(pointsTo, isRegistrar);
-    this.edges = new Stage(STAGES.edges, pointsTo.isEditable, (call) => this.link(call));
+    this.edges = new Stage(STAGES.edges, pointsTo.isEditable, (call) => this.link(call), jobsIn("edgesJob"));
     this.declarations = new Stage(STAGES.declarations, pointsTo.isEditable, (module) => this.declare(module));
     this.invocations = new Invocations(pointsTo);
   }

@@ -1,9 +1,9 @@
 import type { ApiName } from "../../../catalog/api-name.js";
 import type { Timing } from "../../../catalog/callback-takers.js";
-import { running } from "../../incremental/stage.js";
+import { type Job, type Jobs, running } from "../../incremental/stage.js";
 import { newWatched, type Watched, wakeWatchers } from "../../incremental/watchers.js";
 import type { Await, CallSite, FunctionIR, Region } from "../../ir/module-ir.js";
-import { extended, NONE } from "../../maps.js";
+import { extended, NONE, without } from "../../maps.js";
 import type { ProjectFile } from "../../project/snapshot.js";
 import {
   type Call,
@@ -43,6 +43,10 @@ export class CallNode implements Call {
   grants: readonly Grant[] = NONE;
   /** The bound that kept callbacks from being linked. */
   cut: string | undefined = undefined;
+  edgesJob: Job<CallNode> | undefined = undefined;
+  invocationsJob: Job<CallNode> | undefined = undefined;
+  /** The functions to which it has offered invocations. */
+  offered: readonly Fn[] = NONE;
   private ownTargets: readonly Target<Fn>[] = NONE;
   private ownApis: readonly Target<ApiName>[] = NONE;
   private rare: Omit<Resolution, "targets" | "apis"> | undefined = undefined;
@@ -129,6 +133,15 @@ export class CallNode implements Call {
   }
 }
 
+/** Keeps a stage's jobs in a field of each call, which is several times quicker than a table of all the calls. */
+export function jobsIn(field: "edgesJob" | "invocationsJob"): Jobs<CallNode> {
+  return {
+    get: (call) => call[field],
+    set: (call, job) => (call[field] = job),
+    delete: (call) => (call[field] = undefined),
+  };
+}
+
 export class FnNode implements Fn {
   calls: readonly Call[] = NONE;
   awaits: readonly Await[] = NONE;
@@ -182,7 +195,7 @@ export class FnNode implements Fn {
 
   removeEdge(edge: Edge): void {
     if (this.edges.length === 0) return;
-    this.edges = this.edges.toSpliced(this.edges.lastIndexOf(edge), 1);
+    this.edges = without(this.edges, edge);
     if (!edge.through) wakeWatchers(this.callersWatched);
     wakeWatchers(this.allCallersWatched);
   }
@@ -204,7 +217,7 @@ export class FnNode implements Fn {
 
   revoke(grant: Grant): void {
     if (this.grants.length === 0) return;
-    this.grants = this.grants.toSpliced(this.grants.lastIndexOf(grant), 1);
+    this.grants = without(this.grants, grant);
     if (grant === this.best) this.best = bestOf(this.grants);
     wakeWatchers(this.roleWatched);
   }
