@@ -243,7 +243,7 @@ export const blockingCalls: readonly BlockingCall[] = [
     `Statement() ${membersOf(`Statement() ${membersOf(BETTER_SQLITE, "prepare()")}`, MODES)}`,
     "run get all iterate",
   ),
-  ...rows("xlsx xlsx-js-style @e965/xlsx", "read readFile write writeXLSX writeFile writeFileXLSX", CPU),
+  ...rows("xlsx xlsx-js-style @e965/xlsx", "read readFile write writeXLSX writeFile writeFileXLSX writeFileAsync", CPU),
   ...rows("node-xlsx", "parse parseMetadata build", CPU),
   ...pairs("esbuild", "build transform", { cost: "stall" }),
   ...pairs("@babel/core @swc/core", "transform transformFile parse", CPU),

@@ -63,13 +63,15 @@ const LOWDB_CHAINS = [
 export const CHECKOUT_FILE =
   /(^|\/)(package(-lock|\.\w+)?\.json|[jt]sconfig[\w.]*\.json|manifest\.json|\.\w+ignore|\.env[\w.]*|Dockerfile|README|CHANGELOG)$|\.(mdx?|[cm]?[jt]sx?|html|s?css|vue|svelte|gradle|plist|xml|svg)$/;
 
-/** Names of files that stay small when a program names them itself: settings, keys, templates and markers. */
-export const SMALL_FILE =
-  /^\.?[\w-]+$|^\.env|\.(json[c5]?|ya?ml|toml|ini|conf|config|cfg|env|properties|pem|key|crt|cert|pub|html?|hbs|ejs|css|[cm]?[jt]s|sh|txt|md|pid|lock)$/;
+/** Types of file that stay small: settings, keys, templates and markers. */
+export const SMALL_TYPE = /\.(ya?ml|toml|ini|conf|config|cfg|env|properties|pem|key|crt|cert|pub|hbs|ejs|sh|pid|lock)$/;
 
-/** The same by what the source calls the path, as in `options.caFile` or `templatePath()`. */
+/** Names of files that stay small when the program spells them out in full, as against naming them after a record. */
+export const SMALL_FILE = /^\.?[\w-]+$|^\.env|\.(json[c5]?|html?|css|[cm]?[jt]s|txt|md)$/;
+
+/** The same by what the source calls the path, as in `options.caFile`, `tls.key` or `templatePath()`. */
 export const SMALL_FILE_VARIABLE =
-  /(key|cert|\bca|pem|pid|template|version)(_?file|_?path)+(\(\))?$|\b(ssl|tls|https)\.(key|cert|ca)$/i;
+  /(key|cert|\bca|pem|pid|credentials|secret|token|template|version|script|marker)(_?(file|path|location))+(\(\))?$|(ssl|tls|https|settings|options|config)[._]?(key|cert|ca)$/i;
 
 export const fileOperations: readonly FileOperation[] = [
   ...forms(FS, "readFile", { effect: "read", path: 0 }, true),

@@ -75,6 +75,13 @@ export function measure(reports: Report[], labels: Record<LabelFile, Labels>, sp
     precision("no-blocking-in-async, server: can run while serving", "serving"),
     recall("blocking calls on a serving path that server reports", serving, judged.serving, "serving", blockingCalls),
     recall("the same that recommended reports", serving, reportsOf(reports, "recommended", BLOCKING), "serving", []),
+    recall(
+      "the same with a line of their own under server",
+      serving,
+      reportsOf(reports, "grouped", BLOCKING),
+      "serving",
+      [],
+    ),
     precision("no-unlocked-write: can really collide", "collisions"),
     recall("read-modify-writes that it reports", updates, judged.collisions, "file-writes", writes),
     precision("companion rules: true reports", "companions", (all) => all),

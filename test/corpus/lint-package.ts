@@ -24,6 +24,8 @@ const serviceless = {
   parseForESLint: (text: string, options: ParserOptions) => ({ ...parser.parseForESLint(text, options), services: {} }),
 };
 
+const [, SERVER_OPTIONS] = interlock.configs.server.rules!["interlock/no-blocking-in-async"] as [unknown, object];
+
 const CONFIGS = {
   // The rules that list the populations ride along, to save a parse.
   recommended: [
@@ -42,7 +44,12 @@ const CONFIGS = {
       rules: { "interlock/no-blocking-in-async": ["error", { roots: "async", reportAt: "caller" }] },
     },
   ],
-  server: [interlock.configs.server],
+  // A group's one report stands for calls that have no line of their own, so they are told apart here.
+  server: [
+    interlock.configs.server,
+    { rules: { "interlock/no-blocking-in-async": ["error", { ...SERVER_OPTIONS, groupMinor: false }] } },
+  ],
+  grouped: [{ plugins: { interlock }, rules: { "interlock/no-blocking-in-async": ["error", SERVER_OPTIONS] } }],
   peers: [
     { files: TYPESCRIPT, languageOptions: { parser: serviceless } },
     { plugins: { n: node }, rules: { "n/no-sync": "error", "require-atomic-updates": "error" } },

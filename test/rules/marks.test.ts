@@ -5,6 +5,7 @@ import { actualMarks, expectedMarks, optionsOf, projectsIn } from "../harness/ma
 const GROUPS: Record<string, LintOptions> = {
   cases: {},
   "one-shot": {},
+  applications: {},
   handlers: { rules: { "interlock/no-blocking-in-async": ["error", { roots: "handlers", reportAt: "caller" }] } },
   // A variation spells many ways to one blocking call, and marks each.
   variations: { rules: { "interlock/no-blocking-in-async": ["error", { reportAt: "caller" }] } },

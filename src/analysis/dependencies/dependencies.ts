@@ -36,7 +36,8 @@ export class Dependencies implements PackageSources {
       if (!effect || effects.includes(undefined)) continue;
       if (effect.cost === "probe" && call.site.use === "awaited") continue;
       const chain = `${installed.name}: ${effect.chain.join(" → ")}`;
-      return { kind: "package", fn: call.fn, spot: spotOf(call), call, name: chain, cost: effect.cost };
+      const minor = effect.isBrief ? "brief" : undefined;
+      return { kind: "package", fn: call.fn, spot: spotOf(call), call, name: chain, cost: effect.cost, minor };
     }
     return undefined;
   }

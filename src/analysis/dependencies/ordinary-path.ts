@@ -149,7 +149,9 @@ function fails(arm: Region, fn: Fn): boolean {
 }
 
 function dearer(a: Descent | undefined, b: Descent | undefined): Descent | undefined {
-  return !a || (b && COST_RANK[b.cause.cost] > COST_RANK[a.cause.cost]) ? b : a;
+  const rankOf = ({ cause: { cost, row } }: NonNullable<typeof a>): number =>
+    2 * COST_RANK[cost] + Number(row.minor !== "brief");
+  return !a || (b && rankOf(b) > rankOf(a)) ? b : a;
 }
 
 function cheapest(descents: readonly (Descent | undefined)[]): Descent | undefined {

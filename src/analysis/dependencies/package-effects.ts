@@ -14,6 +14,8 @@ export interface PackageEffect {
   /** The package's functions on the way, and last the catalogued call. */
   readonly chain: readonly string[];
   readonly cost: Cost;
+  /** The call that blocks only asks about a file or changes one directory entry. */
+  readonly isBrief: boolean;
 }
 
 /** A call on the way to an API, or of it. */
@@ -58,7 +60,12 @@ export function effectOf(graph: PackageGraph, name: string, calls: readonly Writ
   const names = descent.functions
     .map(({ ir }) => ir.name)
     .filter((own, index, all) => own && own !== "default" && own !== all[index - 1]);
-  return { chain: [...names, apiLabel(descent.cause.row)], cost: descent.cause.cost };
+  const { row, cost } = descent.cause;
+  return {
+    chain: [...names, apiLabel(row)],
+    cost,
+    isBrief: cost === "probe" || (cost === "io" && row.minor === "brief"),
+  };
 }
 
 function functionsAt(graph: PackageGraph, steps: readonly string[]): Fn[] {

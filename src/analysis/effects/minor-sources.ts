@@ -1,5 +1,5 @@
 import type { BlockingCall } from "../../catalog/blocking-calls.js";
-import { SMALL_FILE, SMALL_FILE_VARIABLE } from "../../catalog/file-operations.js";
+import { SMALL_FILE, SMALL_FILE_VARIABLE, SMALL_TYPE } from "../../catalog/file-operations.js";
 import { type Call, type Fn, regionsAround } from "../callgraph/model.js";
 import type { Expr, ModuleIR } from "../ir/module-ir.js";
 import { definitionOf, isConstant, spell, textOf } from "../ir/queries.js";
@@ -28,16 +28,22 @@ export function minorOf(call: Call, row: BlockingCall, args: readonly Expr[], is
   return isToken(ir, data) || isFoundMissing(call, path) ? "brief" : undefined;
 }
 
-/** Whether a call moves one file which its name, or that of the variable for its path, shows to stay small. */
+/** Whether a call appends once, or moves one file which its name, or that of the variable for its path, shows to stay small. */
 export function movesSmallFile(call: Call, symbolic: () => SymbolicEvaluator): boolean {
   const access = accessOf(call);
   if (!access || !/^(read|write|replace|create|append)$/.test(access.effect) || isRepeated(call)) return false;
   const { fn } = call;
-  if (SMALL_FILE_VARIABLE.test(spell(fn.module.ir, access.path))) return true;
+  if (access.effect === "append" || SMALL_FILE_VARIABLE.test(lastName(fn.module.ir, access.path))) return true;
   const path = symbolic().frames.publish(symbolic().of(fn.module, access.path), fn);
-  const isSmall = (name: string): boolean =>
-    access.effect === "append" ? /\.(log|jsonl|txt)$/.test(name) : !name.includes("*") && SMALL_FILE.test(name);
+  const isSmall = (name: string): boolean => SMALL_TYPE.test(name) || (!name.includes("*") && SMALL_FILE.test(name));
   return (path.kind === "either" ? path.parts : [path]).map(baseName).every(isSmall);
+}
+
+/** How the source spells a path, or the last part of one that is joined on the spot. */
+function lastName(ir: ModuleIR, path: Expr): string {
+  const site = path.kind === "result" ? ir.sites[path.site]! : undefined;
+  const isJoined = site !== undefined && /\b(join|resolve)$/.test(spell(ir, site.callee));
+  return spell(ir, (isJoined && site.args.at(-1)) || path);
 }
 
 /** Whether it is made for each item of something: in a loop, in a callback of one, or by recursion. */

@@ -14,9 +14,18 @@ export function isApplication(graph: Graph): boolean {
   return counts.reduce((sum, count) => sum + count, 0) > MOST_HANDLERS;
 }
 
-function* handlerCounts({ file, functions }: Module): Iterable<["handlers", number]> {
-  const count = file.isTest ? 0 : functions.filter(isTriggered).length;
+/** Whether one file has enough handlers to be an application by itself. */
+export function hasManyHandlers(module: Module): boolean {
+  return countIn(module) > MOST_HANDLERS;
+}
+
+function* handlerCounts(module: Module): Iterable<["handlers", number]> {
+  const count = countIn(module);
   if (count > 0) yield ["handlers", count];
+}
+
+function countIn({ file, functions }: Module): number {
+  return file.isTest ? 0 : functions.filter(isTriggered).length;
 }
 
 function isAny(): boolean {

@@ -1,6 +1,10 @@
+import type { Graph } from "../graph.js";
+import { isImported } from "../importers.js";
 import type { Fn } from "../model.js";
 import { isUnderHandler } from "../one-shot/one-shot.js";
 import { Opening, openingAt } from "../one-shot/openings.js";
+import type { Programs } from "../one-shot/programs.js";
+import { hasManyHandlers } from "./application.js";
 import type { ExecutionContexts } from "./execution-contexts.js";
 import { NearestCaller } from "./nearest-caller.js";
 import { OnlyFrom } from "./only-from.js";
@@ -16,9 +20,13 @@ export class Serving {
     isOpen: () => false,
   });
 
-  constructor(private readonly contexts: ExecutionContexts) {
+  constructor(
+    private readonly graph: Graph,
+    private readonly contexts: ExecutionContexts,
+    private readonly programs: Programs,
+  ) {
     this.handlers = new NearestCaller(
-      (fn) => contexts.handlerOf(fn) === fn && isUnderHandler(fn),
+      (fn) => contexts.handlerOf(fn) === fn && isUnderHandler(fn) && !this.isInSideScript(fn),
       ({ carries, call }) => carries && !contexts.isExcused(call) && !this.startsUp(call.fn),
     );
   }
@@ -28,9 +36,23 @@ export class Serving {
     return this.contexts.handlerOf(fn) !== undefined && !this.startsUp(fn) && this.handlers.of(fn) !== undefined;
   }
 
-  /** Whether only top levels reach `fn`, so that it runs a fixed number of times in the life of a process. */
-  isLaunchOnly(fn: Fn): boolean {
-    return this.launchOnly.has(fn);
+  /** Whether code that is out of view may call `fn` again and again, as against top levels or nothing at all. */
+  mayBeCalled(fn: Fn): boolean {
+    return (
+      !this.launchOnly.has(fn) &&
+      (fn.module.file.isEntry || isImported(this.graph, fn.module) || fn.ir.home !== undefined)
+    );
+  }
+
+  /** A script beside the application has listeners too, and nobody waits behind them. */
+  private isInSideScript({ module }: Fn): boolean {
+    const { graph, programs } = this;
+    return (
+      programs.isProgram(module) &&
+      !isImported(graph, module) &&
+      !hasManyHandlers(module) &&
+      programs.isScriptOnly(module)
+    );
   }
 
   private startsUp(fn: Fn): boolean {

@@ -88,7 +88,7 @@ export class Blocking {
         !finder.isAllowed(edge.call) &&
         !contexts.isExcused(edge.call),
     };
-    this.minorCalls = new MinorCalls(graph, new Serving(contexts), {
+    this.minorCalls = new MinorCalls(graph, new Serving(graph, contexts, oneShot.programs), {
       sourcesOf: (fn) => this.terrain.sourcesOf(fn),
       findingsFrom: (source) => this.findingsFrom(source),
       isShared: (source) => this.isShared(source),

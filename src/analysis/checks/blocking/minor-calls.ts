@@ -8,10 +8,10 @@ import { memo } from "../../maps.js";
 import type { BlockingFinding, BlockingReport } from "./blocking.js";
 
 /**
- * Why a blocking call is seldom worth a change of its own. A `brief` one moves no data to speak of, a `statement` comes
- * with the choice of a synchronous database, and no handler's everyday work reaches an `unserved` one.
+ * The groups of calls that are seldom worth a change of their own. A `statement` comes with the choice of a synchronous
+ * database. A `minor` call moves little data, or is no part of any handler's everyday work.
  */
-export type MinorKind = "brief" | "statement" | "unserved";
+export type MinorKind = "minor" | "statement";
 
 /** What the grouping needs of the blocking check. */
 export interface Sources {
@@ -68,12 +68,12 @@ export class MinorCalls {
 
   /** Nothing for a call that has a report of its own, or none at all. */
   private membershipOf(source: BlockingSource): Membership | undefined {
-    if (source.kind !== "catalogue") return undefined;
+    if (!isInferred(source)) return undefined;
     return memo(this.memberships, source, () => {
       let unserved: Membership | undefined;
       for (const finding of this.sources.findingsFrom(source)) {
         const kind = this.kindOf(finding);
-        if (kind !== "unserved") return kind && { kind, finding };
+        if (!kind || this.serving.isServed(finding.fn)) return kind && { kind, finding };
         unserved ??= { kind, finding };
       }
       return unserved;
@@ -81,11 +81,13 @@ export class MinorCalls {
   }
 
   private kindOf({ source, fn, handler }: BlockingFinding): MinorKind | undefined {
-    const { kind, minor, cost } = source;
-    if (kind !== "catalogue") return undefined;
-    if (this.serving.isServed(fn)) return minor !== "small" ? minor : this.isHot(source) ? undefined : "brief";
+    const { minor, cost } = source;
+    if (!isInferred(source)) return undefined;
     // A stall is dear enough to report for a caller that is out of view.
-    return cost !== "stall" || minor || handler || this.serving.isLaunchOnly(fn) ? "unserved" : undefined;
+    if (!this.serving.isServed(fn))
+      return cost === "stall" && !minor && !handler && this.serving.mayBeCalled(fn) ? undefined : "minor";
+    if (minor === "statement") return minor;
+    return minor === "brief" || (minor === "small" && !this.isHot(source)) ? "minor" : undefined;
   }
 
   /** A small file adds up when it is read from all over the program, or for every request. */
@@ -97,6 +99,11 @@ export class MinorCalls {
       () => sources.isShared(source) || [...sources.findingsFrom(source)].some(isInMiddleware),
     );
   }
+}
+
+/** What the user lists or tags as blocking is never minor, and nor is a spin. */
+function isInferred({ kind }: BlockingSource): boolean {
+  return kind === "catalogue" || kind === "package";
 }
 
 function isInMiddleware({ handler }: BlockingFinding): boolean {

@@ -9,12 +9,10 @@ export const BLOCKING_MESSAGES = {
   source:
     "{{call}} blocks the event loop for {{callers}} in async code, the nearest at {{place}} {{context}}. {{remedy}}",
   unknown: "{{call}} is not known to be safe {{context}}: {{chain}}. {{remedy}}",
-  brief:
-    "{{call}} blocks the event loop briefly {{context}}. This one report stands for all the calls that move little or no data, which matter only on a slow disk. Set `groupMinor: false` to have each reported.",
+  minor:
+    "{{call}} blocks the event loop {{context}}. This one report stands for all the calls that move little data, or that no request or event is known to run. Set `groupMinor: false` to have each reported.",
   statement:
     "{{call}} blocks the event loop {{context}}. This one report stands for all the statements of a synchronous database. {{remedy}} Set `groupMinor: false` to have each reported.",
-  unserved:
-    "{{call}} blocks the event loop {{context}}. This one report stands for all the calls that are not known to run for a request or an event, other than a restart. Set `groupMinor: false` to have each reported.",
 } as const;
 
 export interface BlockingDescription {

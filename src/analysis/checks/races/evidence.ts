@@ -2,7 +2,6 @@ import type { ApiName } from "../../../catalog/api-name.js";
 import { CHECKOUT_FILE } from "../../../catalog/file-operations.js";
 import { SCHEDULERS } from "../../../catalog/callback-takers.js";
 import { isApplication } from "../../callgraph/contexts/application.js";
-import { guardAround } from "../../callgraph/contexts/guards.js";
 import type { Graph } from "../../callgraph/graph.js";
 import { type Call, type Fn, spotOf } from "../../callgraph/model.js";
 import { isUnderHandler, type OneShot } from "../../callgraph/one-shot/one-shot.js";
@@ -14,13 +13,19 @@ import { descend } from "../../effects/propagation.js";
 import type { ReadWritePair } from "../../effects/read-write-pairs.js";
 import { isCertain } from "../../locksets/lock.js";
 import { memo } from "../../maps.js";
-import { baseName, hasTrait, render } from "../../paths/symbolic-value.js";
+import { render } from "../../paths/symbolic-value.js";
 import { type FilePolicy, isPerUser } from "./file-policy.js";
-import { claimsFile } from "./one-shot-races.js";
 import { isTimestamped, writesTemplate } from "./same-content.js";
-
-/** Across more helpers than this, two paths of unknown name are not trusted to be one file. */
-const FARTHEST_APART = 4;
+import {
+  actsForCallers,
+  addsData,
+  hasOwnName,
+  isClaim,
+  isDoubtful,
+  isLoadedOnce,
+  refusesTakenName,
+  writesJson,
+} from "./stakes.js";
 
 const forksServer = ({ module, name }: ApiName): boolean => module === "cluster" && name === "fork";
 
@@ -41,16 +46,15 @@ export class Evidence {
   ) {}
 
   ofPair(use: FileUse, pair: ReadWritePair): boolean {
-    if (this.isWaived(use) || claimsFile(pair)) return true;
-    const isOpen = !isLoadedOnce(pair) && this.isInterruptible(pair);
+    if (this.isWaived(use) || isClaim(use, pair)) return true;
+    const isOpen = this.isInterruptible(pair);
     if (pair.kind === "create-race")
-      return isOpen && this.overlapsItself(use) && !writesTemplate(use) && !isTimestamped(use.file);
-    if (!hasOwnName(use) && pair.first.helpers + pair.write.helpers > FARTHEST_APART) return false;
-    // An update that waits in the middle is a fault whoever calls it, so its callers need not be in view.
-    if (isOpen && use.overlap && !this.isPaced(use)) return true;
-    const others = this.uses.sharing(use).filter((other) => isChange(other.access) && other.pair !== pair);
-    // Of two updates that meet, the one at fault is that which lets the other in.
-    if (isOpen && use.overlap && others.some((other) => this.isServing(other))) return true;
+      return isOpen && this.overlapsItself(use) && (refusesTakenName(pair) || this.rivalsOf(use).some(addsData));
+    if (isDoubtful(use, pair)) return false;
+    if (isOpen && (this.overlapsItself(use) || actsForCallers(use))) return true;
+    const others = this.rivalsOf(use);
+    const meets = (other: FileUse): boolean => this.isServing(other) && (isOpen || this.isOpenUpdate(other));
+    if (use.overlap && others.some(meets)) return true;
     return this.hasOtherProcess(use, others);
   }
 
@@ -67,6 +71,9 @@ export class Evidence {
   /** For a write that lacks the lock which `other` holds, or that saves a snapshot over what `other` wrote. */
   ofRival(use: FileUse, other: FileUse | undefined): boolean {
     if (this.isWaived(use)) return true;
+    // Of two whole replacements the later wins, under a lock or not.
+    if (other && use.access.effect === "replace" && !other.pair && use.access.operation.source !== undefined)
+      return false;
     if (other && this.isServing(use) && (this.takesTime(use) || this.takesTime(other))) return true;
     return this.hasOtherProcess(use, other ? [other] : []);
   }
@@ -77,11 +84,19 @@ export class Evidence {
   }
 
   private isInterruptible(pair: ReadWritePair): boolean {
-    return memo(this.interruptible, pair, () => isInterruptible(pair));
+    return memo(this.interruptible, pair, () => !isLoadedOnce(pair) && isInterruptible(pair));
   }
 
-  private takesTime({ access, pair }: FileUse): boolean {
-    return !access.operation.sync || (pair?.kind === "lost-update" && this.isInterruptible(pair));
+  private rivalsOf(use: FileUse): FileUse[] {
+    return this.uses.sharing(use).filter((other) => isChange(other.access) && other.pair !== use.pair);
+  }
+
+  private takesTime(use: FileUse): boolean {
+    return !use.access.operation.sync || this.isOpenUpdate(use);
+  }
+
+  private isOpenUpdate({ pair }: FileUse): boolean {
+    return pair?.kind === "lost-update" && this.isInterruptible(pair);
   }
 
   /** A function that merely has no known caller is as likely to be dead, or to be called once. */
@@ -117,6 +132,8 @@ export class Evidence {
     // A command and a server may build one path from different variables.
     const alike = this.uses.ofAccess(use.access).filter(({ pair }) => pair !== use.pair);
     if (side !== "server" && isPerUser(use.file)) return true;
+    // Users run a package's commands side by side. A script has its checkout to itself.
+    if (side === "command" && descend(use.top).some(({ call }) => call.fn.module.file.isEntry)) return true;
     return side !== undefined && [...others, ...alike].some((other) => (this.sideOf(other) ?? side) !== side);
   }
 
@@ -145,22 +162,4 @@ export class Evidence {
     );
     return isMoved || this.uses.sharing(use).some(({ access }) => access.effect === "read");
   }
-}
-
-/** Whether the file is read only on first use, after which every run works on the one copy in memory. */
-function isLoadedOnce({ first, throughState }: ReadWritePair): boolean {
-  return throughState === true && descend(first).some(({ call }) => guardAround(call) !== undefined);
-}
-
-function writesJson({ access: { operation }, file }: FileUse): boolean {
-  return /json/i.test(operation.module + operation.name) || baseName(file).endsWith(".json");
-}
-
-/** Whether the program has a say in the file's name, as it has for its own state. */
-function hasOwnName(use: FileUse): boolean {
-  return (
-    writesJson(use) ||
-    /\p{L}/u.test(baseName(use.file)) ||
-    !(hasTrait(use.file, "chosen") || hasTrait(use.file, "opaque"))
-  );
 }

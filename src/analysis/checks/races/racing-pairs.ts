@@ -66,7 +66,7 @@ export class RacingPairs {
         access.effect,
         access.operation.sync,
         variantOf(locks),
-        overlap ? "" : top.call.fn.module.index,
+        overlap?.kind ?? top.call.fn.module.index,
         !pair,
         this.isReported(pair),
       ].join();

@@ -1,0 +1,66 @@
+import { readFileSync, rmSync } from "node:fs";
+import { join } from "node:path";
+import { describe, expect, test } from "vitest";
+import { FIXTURES, lint, type LintOptions, temporaryProject, writeFiles } from "../harness/lint.js";
+import { actualMarks, expectedMarks } from "../harness/marks.js";
+
+const [BLOCKING, UNLOCKED] = ["interlock/no-blocking-in-async", "interlock/no-unlocked-write"];
+
+describe("an application's minor calls", () => {
+  const root = join(FIXTURES, "applications/minor-calls");
+  const withOptions = (options: object): LintOptions => ({
+    rules: { [BLOCKING]: ["error", options], [UNLOCKED]: "off" },
+  });
+  const groupsIn = async (folder: string, options: LintOptions) =>
+    (await lint(folder, options))
+      .filter(({ message }) => message.includes("This one report stands for"))
+      .map(({ file, line, messageId }) => `${file}:${line} ${messageId}`);
+
+  test("have one report of each kind, under both presets", async () => {
+    expect(await groupsIn(root, {})).toEqual(["brief.js:6 minor", "database.js:6 statement"]);
+    expect(await groupsIn(root, { preset: "server" })).toEqual(["brief.js:7 minor", "database.js:6 statement"]);
+  });
+
+  test.each([{ groupMinor: false }, { reportAt: "caller" }, { reportAt: "source" }, { roots: "async" }])(
+    "are each reported with %o",
+    async (options) => {
+      expect(await groupsIn(root, withOptions(options))).toEqual([]);
+      expect(await lint(root, withOptions(options), "brief.js")).toHaveLength(13);
+    },
+  );
+
+  test("follow an edit to an earlier file, and are ungrouped once the project is small", async () => {
+    const copy = temporaryProject(root);
+    expect(await groupsIn(copy, {})).toContain("brief.js:6 minor");
+    writeFiles(copy, { "a.js": 'import fs from "node:fs"; setInterval(() => fs.statSync("a"), 1);' });
+    expect(await groupsIn(copy, {})).toEqual(["a.js:1 minor", "database.js:6 statement"]);
+    rmSync(join(copy, "costly.js"));
+    writeFiles(copy, { "pages.js": 'import express from "express"; export const app = express();' });
+    expect(await groupsIn(copy, {})).toEqual([]);
+  });
+});
+
+describe("an application's races without evidence", () => {
+  const root = join(FIXTURES, "applications/races");
+  const marksWith = (options: object) =>
+    actualMarks(root, { rules: { [UNLOCKED]: ["error", options], [BLOCKING]: "off" } });
+  const speculative = ["build.js", "creations.js", "peers.js", "uncalled.js", "updates.js"].flatMap((file) =>
+    readFileSync(join(root, file), "utf8")
+      .split("\n")
+      .flatMap((text, index) => (text.endsWith("// speculative") ? [`${file}:${index + 1} unlocked`] : [])),
+  );
+
+  test("are reported with `speculative`", async () => {
+    expect(await marksWith({ speculative: true })).toEqual([...expectedMarks(root), ...speculative].sort());
+  });
+
+  test.each([{ acrossProcesses: true }, { sharedFiles: ["votes.json"] }])("are reported with %o", async (options) => {
+    expect(await marksWith(options)).toContain("updates.js:20 unlocked");
+  });
+
+  test("are reported once the server forks", async () => {
+    const copy = temporaryProject(root);
+    writeFiles(copy, { "main.js": 'import cluster from "node:cluster"; if (cluster.isPrimary) cluster.fork();' });
+    expect(await actualMarks(copy)).toContain("updates.js:20 unlocked");
+  });
+});
