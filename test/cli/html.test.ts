@@ -128,6 +128,21 @@ describe.runIf(executablePath)("the HTML report, in Chromium,", () => {
     expect(Math.min(...ratios)).toBeGreaterThan(4.5);
   });
 
+  test("breaks no short word of a table in a narrow window", async () => {
+    const size = page.viewportSize()!;
+    await page.setViewportSize({ width: 420, height: size.height });
+    await open(SHOP);
+    const lines = await page.locator("th, td:first-child, td.soft").evaluateAll((cells) =>
+      cells.map((cell) => {
+        const range = document.createRange();
+        range.selectNodeContents(cell);
+        return cell.children.length === 0 ? range.getClientRects().length : 1;
+      }),
+    );
+    await page.setViewportSize(size);
+    expect(Math.max(...lines)).toBe(1);
+  });
+
   test("keeps code, paths and route names as text", async () => {
     const name = `/</pre></script><img src=x>"'><!--&lt;`;
     const code = `app.get(${JSON.stringify(name)}, () => require("fs").statSync("<b>"));`;

@@ -33,6 +33,14 @@ test("the text shows ranked calls with their trees, shared files, and what was n
   expect(stdout).toMatch(/\d+ of \d+ calls \(\d+%\) could not be resolved/);
 });
 
+test("handlers of one name are told apart by their places", () => {
+  const route = (path: string) => `app.get("${path}", () => load());`;
+  const load = 'const load = () => require("fs").readFileSync("a");';
+  const root = temporaryProject({ "app.js": [load, route("/a"), route("/b"), route("/a")].join("\n") });
+  const listed = /Handlers: (.*)/.exec(interlock(root).stdout)?.[1]?.split(", ");
+  expect(listed?.sort()).toEqual(["`GET /a` (app.js:2)", "`GET /a` (app.js:4)", "`GET /b`"]);
+});
+
 test("calls of one cost are ranked by all the handlers above them, not only the nearest", () => {
   const root = temporaryProject({
     "app.js": `import fs from "node:fs";

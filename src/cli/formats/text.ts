@@ -1,5 +1,5 @@
 import { memo } from "../../analysis/maps.js";
-import type { BlockingEntry, Chain, ChainStep } from "../report/blocking-calls.js";
+import { type BlockingEntry, type Chain, type ChainStep, distinctNames } from "../report/blocking-calls.js";
 import type { Explanation } from "../why/explain.js";
 import { describeCause } from "../report/against-baseline.js";
 import { isOther, type ReportEntry } from "../report/findings.js";
@@ -114,7 +114,7 @@ export class TextReport {
     const reach = handlers.length > 0 ? `stalls ${count(handlers.length, "handler")}` : "no handler known";
     const [direct] = chains.filter(({ steps }) => steps.length === 1);
     const shown = this.first(chains.filter(({ steps }) => steps.length > 1));
-    const names = this.first(handlers).map(({ name }) => name.replace(/^the (handler|listener) for /, ""));
+    const names = this.first(distinctNames(handlers)).map((name) => name.replace(/^the (handler|listener) for /, ""));
     const others = handlers.length - names.length;
     const body = [
       this.paint(direct?.context ?? `in ${entry.function}`),

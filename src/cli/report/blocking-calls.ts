@@ -3,7 +3,7 @@ import { type BlockingFinding, functionsThrough } from "../../analysis/checks/bl
 import { append } from "../../analysis/maps.js";
 import { functionName, remedy } from "../../analysis/checks/wording.js";
 import { type Fn, type Spot, spotOf } from "../../analysis/callgraph/model.js";
-import { type Place, type Range, byPlace } from "../place.js";
+import { type Place, type Range, byPlace, spellPlace } from "../place.js";
 import type { Survey } from "../survey.js";
 
 /** One call that blocks, with all the async code that waits for it. */
@@ -35,6 +35,13 @@ export interface ChainStep extends Range {
 export interface Way {
   readonly survey: Survey;
   readonly way: BlockingFinding;
+}
+
+/** The handlers' names, with the place of each whose name another has too. */
+export function distinctNames(handlers: BlockingEntry["handlers"]): string[] {
+  const uses = new Map<string, number>();
+  for (const { name } of handlers) uses.set(name, (uses.get(name) ?? 0) + 1);
+  return handlers.map((one) => (uses.get(one.name) === 1 ? one.name : `${one.name} (${spellPlace(one)})`));
 }
 
 /** The dearest first, and among equals those that stall the most handlers. */

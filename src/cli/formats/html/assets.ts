@@ -58,6 +58,8 @@ summary { cursor: pointer; }
 table { width: 100%; margin: 0.5rem 0; border-collapse: collapse; }
 th { font-size: 0.8rem; font-weight: 600; text-align: left; }
 th, td { padding: 0.25rem 0.6rem 0.25rem 0; vertical-align: top; border-bottom: 1px solid var(--line); }
+th, td:first-child { white-space: nowrap; }
+table:not(.turns) td:last-child { min-width: 3.5rem; }
 .turns { table-layout: fixed; }
 .turns th:first-child { width: 2rem; }
 @media (max-width: 40rem) { form { position: static; } .item > summary > .soft { float: none; } }

@@ -1,5 +1,5 @@
 import type { Outlook } from "../../fix/outlook.js";
-import type { BlockingEntry, Chain, ChainStep } from "../../report/blocking-calls.js";
+import { type BlockingEntry, type Chain, type ChainStep, distinctNames } from "../../report/blocking-calls.js";
 import type { ReportEntry } from "../../report/findings.js";
 import type { FileUser, Race, SharedFile } from "../../report/shared-files.js";
 import { type RuleName, RULES } from "../../rule-guide.js";
@@ -36,7 +36,7 @@ export class Items {
 
   blockingCall(entry: BlockingEntry, isOpen: boolean): Markup {
     const { call, cost, remedy, chains } = entry;
-    const handlers = entry.handlers.map(({ name }) => handlerName(name));
+    const handlers = distinctNames(entry.handlers).map(handlerName);
     const paths = chains.flatMap(({ approach = [], steps }) => [...approach, ...steps].map(({ file }) => file));
     const reach = handlers.length > 0 ? `stalls ${count(handlers.length, "handler")}` : "no handler known";
     const outlook = this.outlooks.ofCall(entry);
