@@ -4,8 +4,8 @@ import { updateFile, withFileLock } from "eslint-plugin-interlock/locks";
 import properLockfile from "proper-lockfile";
 import writeFileAtomic from "write-file-atomic";
 
-/** One of our back ends, or proper-lockfile retrying every so many milliseconds. */
-export type Side = "flock" | "lockfile" | number;
+/** One of our back ends, no lock at all, or proper-lockfile retrying every so many milliseconds. */
+export type Side = "flock" | "lockfile" | "none" | number;
 
 export interface Job {
   side: Side;
@@ -30,6 +30,7 @@ export interface Result {
 }
 
 function lockerOf({ side, file }: Job): (work: () => unknown) => Promise<unknown> {
+  if (side === "none") return async (work) => await work();
   if (side === "flock") return (work) => withFileLock(file, work);
   if (side === "lockfile") return (work) => withFileLock(file, work, { backend: side });
   // `forever` with one retry, since a high count would be laid out as an array at every call.

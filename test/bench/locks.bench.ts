@@ -53,7 +53,7 @@ async function measure(sides: Side[], processes: number, flag?: Job["flag"]): Pr
   const teams = await Promise.all(
     sides.map(async (side) => ({
       side,
-      workers: await Promise.all(Array.from({ length: processes }, start)),
+      workers: await Promise.all(Array.from({ length: side === "none" ? 1 : processes }, start)),
       rounds: [] as Figures[],
     })),
   );
@@ -88,7 +88,7 @@ async function uncontended(): Promise<void> {
 }
 
 async function contended(title: string, flag: Job["flag"]): Promise<void> {
-  const [flock, lockfile, ...peers] = await measure(["flock", "lockfile", ...RETRY_MS], 4, flag);
+  const [flock, lockfile, alone, ...peers] = await measure(["flock", "lockfile", "none", ...RETRY_MS], 4, flag);
   const bestRate = Math.max(...peers.map((peer) => peer.perSecond));
   const bestP99 = Math.min(...peers.map((peer) => peer.p99));
   for (const [name, ours] of [
@@ -98,6 +98,8 @@ async function contended(title: string, flag: Job["flag"]): Promise<void> {
     report(`${name}, 4 processes ${title}, throughput`, ours?.perSecond ?? NaN, bestRate, "/s");
     report(`${name}, 4 processes ${title}, p99 wait`, ours?.p99 ?? NaN, bestP99, "ms");
   }
+  // What the work itself allows, and so the most that a lock could give.
+  report(`no lock, 1 process ${title}, throughput`, alone?.perSecond ?? NaN, bestRate, "/s");
 }
 
 /** The median milliseconds that each burst takes, after one round to warm up. */
