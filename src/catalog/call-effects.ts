@@ -4,10 +4,11 @@ import { MUTATING_METHODS, READING_METHODS } from "./plain-calls.js";
 /**
  * What a library call does besides touching files and taking locks. `computes` only reads its arguments, and its
  * result shares nothing with them. `wraps` gives a new container of what they hold, and `passes` its first argument.
- * `sets-timer` runs a callback later, `pauses` gives a promise that waits for time to pass, and `exits` ends the
+ * `sets-timer` runs a callback later, `clears-timer` stops that, `listens` waits for its argument's events, `pauses` gives a promise that waits for time to pass, and `exits` ends the
  * process. `changes-process` changes what every later call sees, such as the working directory.
  */
-export type CallEffect = "computes" | "wraps" | "passes" | "sets-timer" | "pauses" | "exits" | "changes-process";
+export type CallEffect =
+  "computes" | "wraps" | "passes" | "sets-timer" | "clears-timer" | "listens" | "pauses" | "exits" | "changes-process";
 
 const SCHEDULER = "eslint-plugin-interlock/scheduler";
 
@@ -19,7 +20,7 @@ const BY_NAME: ReadonlyMap<string, CallEffect> = new Map(
        isFinite structuredClone encodeURI encodeURIComponent decodeURI decodeURIComponent atob btoa Array.isArray
        Object.keys Object.hasOwn Object.is Object.getOwnPropertyNames Object.prototype.hasOwnProperty
        Object.prototype.toString process.cwd process.uptime process.hrtime process.hrtime.bigint process.memoryUsage
-       process.stdout.write process.stderr.write crypto.randomUUID clearTimeout clearInterval clearImmediate
+       process.stderr.write crypto.randomUUID
        SharedArrayBuffer ArrayBuffer Int32Array Uint8Array Response Response.json Headers Blob Promise Promise.reject
        AbortController escape unescape`,
       { effect: "computes" },
@@ -47,10 +48,13 @@ const BY_NAME: ReadonlyMap<string, CallEffect> = new Map(
     ...rows("globalThis", "setTimeout setInterval setImmediate queueMicrotask process.nextTick", {
       effect: "sets-timer",
     }),
+    ...rows("globalThis", "clearTimeout clearInterval clearImmediate", { effect: "clears-timer" }),
+    ...rows("events", "once on", { effect: "listens" }),
     ...rows("timers/promises", "setTimeout setImmediate scheduler.wait scheduler.yield", { effect: "pauses" }),
     ...rows(SCHEDULER, "sleep", { effect: "pauses" }),
     ...rows("globalThis", "Atomics.wait", { effect: "computes" }),
     ...rows("globalThis", "process.exit process.abort process.kill Deno.exit", { effect: "exits" }),
+    ...rows("async_hooks", "AsyncLocalStorage().enterWith", { effect: "changes-process" }),
     ...rows("electron", "app.quit app.exit", { effect: "exits" }),
     ...rows("globalThis", "process.chdir process.umask process.setuid process.setgid", { effect: "changes-process" }),
   ].map((row) => [apiKey(row), row.effect]),
@@ -90,6 +94,23 @@ const BY_METHOD: ReadonlyMap<string | undefined, MethodEffect> = new Map([
 export function methodEffectOf(name: string | undefined): MethodEffect | undefined {
   return BY_METHOD.get(name);
 }
+
+/** Calls that give a new response. */
+export const FETCHING_CALLS: ReadonlySet<string> = new Set(
+  [...rows("globalThis undici", "fetch", {}), ...rows("node-fetch cross-fetch", ".", {})].map(apiKey),
+);
+
+/** Methods that fill their first argument. */
+export const FILLING_METHODS: ReadonlySet<string | undefined> = new Set(words("copy"));
+
+/** Methods that the language calls when a value is converted or serialised. */
+export const IMPLICIT_METHODS: readonly string[] = words("toString valueOf toJSON");
+
+/** The methods of a response that send nothing yet. */
+export const PREPARING_METHODS: ReadonlySet<string | undefined> = new Set(
+  words(`status code set setHeader header append type contentType cookie clearCookie location vary attachment get
+         getHeader removeHeader setTimeout`),
+);
 
 /** Methods that start listening to their receiver, which misses what it sent before. */
 export const LISTENING_METHODS: ReadonlySet<string | undefined> = new Set(

@@ -11,8 +11,21 @@ export const REQUEST_REGISTRARS = set(
 /** The first parameter of a handler for requests. */
 export const REQUEST_PARAMETER = /^_?(req|request|ctx)$/;
 
+/** The events of a server each of which is a request. Other events come in an order, whatever their argument is called. */
+export const REQUEST_EVENTS = set("request upgrade stream checkContinue");
+
+/** Methods that register what runs before a request's handler, and methods that a framework runs there. */
+export const HOOK_REGISTRARS = set("addHook");
+export const HOOK_METHODS = set("canActivate intercept");
+
+/** The parameter through which a handler answers. */
+export const RESPONSE_PARAMETER = /^_?(res|response|reply)$/;
+
 /** The members of a request that are plain data of its own. */
 export const REQUEST_DATA = set("body headers query params url nextUrl cookies file files request response");
+
+/** The members that a framework makes anew for each request, for its handlers to fill. */
+export const REQUEST_SCRATCH = set("locals state");
 
 /** Decorators and exports by which a framework finds a handler for requests. It awaits them and catches what they throw. */
 export const DECLARED_REQUEST_HANDLERS = set(

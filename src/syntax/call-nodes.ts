@@ -38,6 +38,7 @@ export class CallNodes {
     let callee = isWritten ? this.nodeAt(site.to) : undefined;
     for (const node of callee ? ancestors(callee) : []) {
       if (is(node, "CallExpression", "NewExpression")) return node.callee === callee ? node : undefined;
+      if (is(node, "TaggedTemplateExpression")) return undefined;
       callee = node;
     }
     return undefined;

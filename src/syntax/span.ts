@@ -125,3 +125,13 @@ export function isWaitedFor(node: Node): boolean {
   }
   return false;
 }
+
+/** Whether a `using` declaration comes before a node in one of the blocks around it. */
+export function isDisposedAfter(node: Node): boolean {
+  return ancestors(node).some((outer) =>
+    statementsIn(outer)?.some(
+      (statement) =>
+        is(statement, "VariableDeclaration") && statement.kind.endsWith("using") && statement.range[0] < node.range[0],
+    ),
+  );
+}

@@ -59,6 +59,19 @@ function kindOf({ code, text }: { code: number; text: string }) {
   return /^Cannot find name '.+?'/.exec(text)?.[0] ?? (ALL_UNUSED.has(code) ? 6133 : code);
 }
 
+/** The errors that the edited files of one project gain, for each of several sets of edits to it. */
+export function errorsGainedBy(versions: readonly ReadonlyMap<string, string>[]) {
+  const paths = [...new Set(versions.flatMap((texts) => [...texts.keys()]))];
+  // The project need not have this package installed.
+  const options = { paths: { "eslint-plugin-interlock/*": [join(REPOSITORY, "dist/src/runtime/*/index.d.ts")] } };
+  const before = typeChecker(paths, options);
+  const known = new Map(paths.map((path) => [path, before(path)]));
+  return versions.flatMap((texts) => {
+    const after = texts.size > 0 ? typeChecker(paths, options, new Map(texts)) : before;
+    return paths.flatMap((path) => gained(known.get(path)!, after(path), kindOf).map(({ text }) => `${path}: ${text}`));
+  });
+}
+
 /** Gathers edited files from many projects, since one program for them all takes as long as one for each. */
 export class TypeComparison {
   private readonly pairs: { label: string; before: string; after: string }[] = [];

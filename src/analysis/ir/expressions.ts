@@ -37,7 +37,7 @@ export function walkExpression(b: Builder, node: Node, name?: string): Expr {
       return walkIdiom(b, node, name) ?? walkCall(b, node);
     case "Literal":
       if ("regex" in node && node.regex)
-        return { kind: "operation", operator: `/${node.regex.pattern}/`, operands: [] };
+        return { kind: "operation", operator: `/${node.regex.pattern}/`, operands: keptFlags(node.regex.flags) };
       return typeof node.value === "bigint" || typeof node.value === "object" ? NOTHING : literal(node.value);
     case "ThisExpression":
       if (b.place.self.kind === "this") b.functionAt(b.place.self.fn).usesThis = true;
@@ -236,4 +236,9 @@ function walkAssignment(b: Builder, node: AssignmentExpression): Expr {
   }
   const operands = [old, walkExpression(b, node.right)];
   return store(operator === "+=" ? { kind: "concat", parts: operands } : operation(operator, operands));
+}
+
+/** Only the flags by which a regular expression keeps its place from one match to the next. */
+function keptFlags(flags: string): Expr[] {
+  return /[gy]/.test(flags) ? [{ kind: "literal", value: flags }] : [];
 }

@@ -29,15 +29,15 @@ export class Attempts {
     });
   }
 
-  /** `repair`, or if that is refused, one that leaves some functions synchronous and calls async copies of them. */
+  /** `repair`, or if its callers hold that back, a surer one that leaves some functions synchronous and calls async copies of them. */
   orWithCopies(repair: Repair, cause: object, start: (planner: Planner) => void): Repair {
     const verdict = judge(repair.plan!);
-    const mayHelp = verdict.kind === "none" && verdict.held.claim === "callers";
+    const mayHelp = verdict.kind !== "fix" && verdict.held.claim === "callers";
     if (!mayHelp || this.workspace.options.scope === "file") return repair;
     return memo(this.copying, cause, () => {
       const planner = new Planner(this.workspace, "copying");
       start(planner);
-      return judge(planner.finish()).kind === "none" ? repair : this.describe(planner);
+      return RANK[judge(planner.finish()).kind] > RANK[verdict.kind] ? this.describe(planner) : repair;
     });
   }
 

@@ -6,7 +6,7 @@ import { AsyncCopy } from "../rewrite/async-copy.js";
 import { type Objection, unknown } from "../safety/obligation.js";
 import { References } from "../safety/references.js";
 import type { Workspace } from "../workspace.js";
-import { makeAsync, mayBeAsync } from "./make-async.js";
+import { makeAsync, mayBeAsync, objectionsToAwait } from "./make-async.js";
 import { Plan } from "./plan.js";
 
 /** A function with more synchronous callers above it than this is left as it is. */
@@ -23,10 +23,14 @@ export class Copies {
   /** The copy that takes the place of `fn` in a repair, if it needs one and can have one. */
   of(fn: Fn): AsyncCopy | undefined {
     return memo(this.copies, fn, () => {
+      const { analysis, view } = this.workspace;
       const site = fn.ir.async || fn.role ? undefined : this.workspace.siteOf(fn.module);
       const node = site?.functionOf(fn);
       const copy = site && node && mayBeAsync(site, node) ? AsyncCopy.of(site, fn, node) : undefined;
-      return copy && this.isStuck(fn) ? copy : undefined;
+      // A subclass in another file may have a method of the new name.
+      const isTaken = (name: string): boolean =>
+        fn.ir.home !== undefined && analysis.graph.modules.some(({ file }) => view.textOf(file.path).includes(name));
+      return copy && this.isStuck(fn) && !isTaken(copy.name) ? copy : undefined;
     });
   }
 
@@ -34,9 +38,9 @@ export class Copies {
   objectionsTo({ call, to }: Edge): Objection[] {
     const { analysis, wording } = this.workspace;
     const isReplaced = this.workspace.one(References).mayBeReplaced(to, call.fn.module !== to.module);
-    return isReplaced || !hasOnlyKnownTargets(analysis.graph.pointsTo, call)
+    return isReplaced || !hasOnlyKnownTargets(analysis.graph, call)
       ? [unknown("callers", `${wording.cite(call)} may call a stand-in, which would have no async copy`)]
-      : [];
+      : objectionsToAwait(this.of(to)!.site, to, [call]);
   }
 
   /** Whether making `start` async would come up against a caller that cannot wait. */

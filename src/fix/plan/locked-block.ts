@@ -13,7 +13,7 @@ import type { EditSet } from "../rewrite/edit-set.js";
 import type { LockForm } from "../rewrite/lock-shapes.js";
 import { asUpdate } from "../rewrite/update-file.js";
 import { wrap } from "../rewrite/wrap.js";
-import { folderUseOf, listingAbove } from "../safety/directory-observers.js";
+import { folderUseOf, hasNamedFolder, holderOf } from "../safety/directory-observers.js";
 import { staysInRequest } from "../safety/entries.js";
 import { proveHolding, proveNodeOnly } from "../safety/lock-holding.js";
 import { provedUnless, refuted } from "../safety/obligation.js";
@@ -92,14 +92,13 @@ export function lockBlock(
     ({ contact: { call }, file }) => call.fn === fn && keys.has(file.key),
   );
   const update =
-    path && !second && form === "await" && isSelfContained && !waitsInside
+    path && !second && form === "await" && isSelfContained && !waitsInside && !uses.some((use) => holderOf(site, use))
       ? asUpdate(site, fn, span, path.code)
       : undefined;
   // It takes the place of the edits to the calls in it.
   plan.edit(site, fn, update ?? wrapped.change, update && "first");
   plan.locked.add(fn);
   const folder = own ? undefined : uses.map((use) => folderUseOf(site, use)).find(Boolean)?.access.call;
-  const listing = own ? undefined : uses.map((use) => listingAbove(site, use)).find(Boolean)?.access.call;
   const makesFolder = (): boolean =>
     [...workspace.analysis.effects.of(fn).files.values()].some(({ contact }) => contact.effect === "make-folder");
   const isEndless = ownNodes(site.source, span.nodes).some((node) => is(node, "ForOfStatement") && node.await);
@@ -111,7 +110,7 @@ export function lockBlock(
     provedUnless("lock", folder && `${wording.cite(folder)} would meet the lock file`),
     provedUnless(
       "lock",
-      listing && !makesFolder() && `it would make the file's folder, and ${wording.cite(listing)} would list that`,
+      !own && uses.some(hasNamedFolder) && !makesFolder() && "it would make the file's folder, even for a wrong name",
     ),
     provedUnless("lock", form === "sync" && runsAmongOthers(fn) && "waiting for it blocks the event loop"),
     provedUnless("lock", isReadPath(site, block) && "every read would wait for it, for the sake of a rare write"),

@@ -1,16 +1,18 @@
 import { PROMISE_METHODS } from "../../catalog/callback-takers.js";
 import { AWAITING_FRAMEWORK, BARE_SERVER, TEST_REGISTRAR } from "../../catalog/handler-contracts.js";
-import { type Call, type Edge, type Fn, methodName } from "../../analysis/callgraph/model.js";
+import { type Call, type Edge, type Fn, methodName, regionsAround } from "../../analysis/callgraph/model.js";
 import { functionName } from "../../analysis/checks/wording.js";
 import { contactsOf, libraryEffectOf } from "../../analysis/effects/summary/library-calls.js";
 import { spell } from "../../analysis/ir/queries.js";
 import { descendants, type FunctionNode, is, type Node } from "../../syntax/nodes.js";
 import type { FixSite } from "../fix-site.js";
 import { declareAsync, declaredTypeOf, forwardErrors } from "../rewrite/declare-async.js";
+import { namesIn } from "../rewrite/imports.js";
 import { type Iteration, iterationOf } from "../rewrite/loops.js";
 import { handlesRequests, isDeclaredHandler } from "../safety/entries.js";
 import { type Objection, refuted, unknown } from "../safety/obligation.js";
 import { References } from "../safety/references.js";
+import { mayGiveThenable } from "../safety/thenables.js";
 import type { Plan } from "./plan.js";
 import { retypeSignatures } from "./signatures.js";
 
@@ -36,7 +38,19 @@ export function makeAsync(site: FixSite, plan: Plan, fn: Fn): Consequences {
   if (iteration) return { ...NONE, iteration };
   plan.edit(site, fn, (draft) => declareAsync(site, draft, node));
   const callbacks = fn.incoming.filter(({ kind, through }) => kind === "callback" && !through);
-  if (givesPromise(fn, node) && callbacks.every(({ timing }) => timing === "now")) return NONE;
+  const calls = fn.incoming.filter(({ kind }) => kind === "call").map(({ call }) => call);
+  if (namesIn(site.source).has("eval")) plan.require(unknown("callers", `\`eval\` may call ${name}`));
+  if (givesPromise(fn, node) && callbacks.every(({ timing }) => timing === "now")) {
+    const caught = calls.find((call) => call.site.use !== "awaited" && isInTry(call));
+    if (caught)
+      plan.require(
+        unknown(
+          "callers",
+          `what ${name} throws would get past the \`try\` around ${site.workspace.wording.cite(caught)}`,
+        ),
+      );
+    return NONE;
+  }
   const declared = declaredTypeOf(node);
   if (declared && !is(declared, "TSFunctionType") && fn.role?.timing !== "handler")
     return refuse(`the type of ${name} is declared elsewhere`);
@@ -51,10 +65,22 @@ export function makeAsync(site: FixSite, plan: Plan, fn: Fn): Consequences {
     if (overridesLibrary(site, fn)) plan.require(unknown("callers", `a library's class may call ${name}`));
   }
   if (plan.isRefuted) return NONE;
-  const calls = fn.incoming.filter(({ kind }) => kind === "call").map(({ call }) => call);
+  plan.require(...objectionsToAwait(site, fn, calls));
   if (fn.incoming.some(({ kind, timing }) => kind === "call" && timing !== "now"))
     return refuse(`${name} is run from a timer`);
   return { calls, siblings: site.isTypeScript ? retypeSignatures(site, plan, fn, node) : [] };
+}
+
+/** What speaks against calls being awaited: they took the function's result as it was, even if that was a promise. */
+export function objectionsToAwait({ workspace }: FixSite, fn: Fn, calls: readonly Call[]): Objection[] {
+  const taker = calls.find((call) => call.site.use !== "awaited" && (call.site.use !== "returned" || isInTry(call)));
+  return taker && mayGiveThenable(workspace.analysis.graph.pointsTo, fn)
+    ? [unknown("callers", `${workspace.wording.cite(taker)} may give a promise, which would now be waited for`)]
+    : [];
+}
+
+function isInTry({ fn, site }: Call): boolean {
+  return regionsAround(fn.module.ir, site.to).some(({ kind }) => kind === "try");
 }
 
 export function mayBeAsync({ source }: FixSite, node: FunctionNode): boolean {

@@ -8,6 +8,7 @@ import type { Lock } from "../../analysis/locksets/lock.js";
 import { append } from "../../analysis/maps.js";
 import { hasTrait } from "../../analysis/paths/symbolic-value.js";
 import { is, isFunction, ownerOf } from "../../syntax/nodes.js";
+import { isDisposedAfter } from "../../syntax/span.js";
 import type { FixSite } from "../fix-site.js";
 import type { AsyncCopy } from "../rewrite/async-copy.js";
 import { atomicWrite } from "../rewrite/atomic-write.js";
@@ -185,6 +186,8 @@ export class Planner {
     const place = this.workspace.wording.place({ module: fn.module, point });
     this.plan.edit(site, fn, change);
     this.plan.require(provedUnless("counterpart", doubt));
+    if (node && isDisposedAfter(node))
+      this.plan.require(unknown("isolation", `what \`using\` holds at ${place} would be held while other calls run`));
     if (isFunction(owner) && owner === site.functionOf(fn)) return this.queueOnce(fn, () => this.turnAsync(fn));
     const mayWait = is(owner, "Program") && fn.module.ir.format === "esm" && /\.m?js$|\.mts$/.test(site.source.name);
     if (mayWait)

@@ -74,7 +74,10 @@ function isTextCall(call: Call, { arguments: args }: CallNode, verb: "read" | "w
 function isText(source: FixSite["source"], node: Node): boolean {
   if (is(node, "BinaryExpression") && node.operator === "+")
     return isText(source, node.left) || isText(source, node.right);
-  if (is(node, "CallExpression")) return /^(JSON\.stringify|String)$/.test(source.getText(node.callee));
+  // A member that is missing has no JSON, which `writeFile` refuses and `updateFile` takes for no change.
+  if (is(node, "CallExpression") && source.getText(node.callee) === "JSON.stringify")
+    return !is(node.arguments[0], "MemberExpression", "ChainExpression", "CallExpression");
+  if (is(node, "CallExpression")) return source.getText(node.callee) === "String";
   return is(node, "TemplateLiteral") || stringValue(node) !== undefined;
 }
 

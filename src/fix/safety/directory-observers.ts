@@ -26,12 +26,18 @@ export function folderUseOf(site: FixSite, { file }: FileUse): FileUse | undefin
   });
 }
 
-/** The call that lists the folders of which the file's is one. Taking a lock makes that folder, even for a wrong name. */
-export function listingAbove(site: FixSite, { file }: FileUse): FileUse | undefined {
+/** The call that lists the file's folder, and so can find a file whose name nobody else was told. */
+export function listerOf(site: FixSite, { file }: FileUse): FileUse | undefined {
+  const folder = folderOf(file);
+  return usesOfFolders(site, folder === undefined ? [] : [folder]).find(
+    (other) => other.access.effect === "list" && asFolder(other.file) === folder,
+  );
+}
+
+/** Whether the file's folder has a name that varies. Taking a lock makes that folder, even for a wrong name. */
+export function hasNamedFolder({ file }: FileUse): boolean {
   const steps = folderOf(file)?.split("/") ?? [];
-  if (steps.length < 2 || !steps.at(-1)!.includes(HOLE)) return undefined;
-  const above = steps.slice(0, -1).join("/");
-  return usesOfFolders(site, [above]).find((other) => other.access.effect === "list" && asFolder(other.file) === above);
+  return steps.length > 1 && steps.at(-1)!.includes(HOLE) && !steps.at(-1)!.endsWith("~fixed");
 }
 
 /** The call that watches the file or keeps it open to write, and would be left with the old one by an atomic write. */

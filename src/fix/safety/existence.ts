@@ -8,6 +8,10 @@ export function isExistenceTest({ apis }: Call): boolean {
   return apis.some(({ callee }) => /^(exists|access|pathExists)/.test(callee.name));
 }
 
+export function makesFolder({ apis }: Call): boolean {
+  return apis.some(({ callee }) => /^(promises\.)?(mkd|ensureDir)/.test(callee.name));
+}
+
 /** The tests that must have found their file for the code in `regions` to run. */
 export function passedTests(fn: Fn, regions: readonly Region[]): Call[] {
   return regions.flatMap(({ facts }) =>
@@ -30,11 +34,11 @@ export function onlySparesMkdir(test: Call): boolean {
   if (!arm || arm.leaves || fn.regions.some((other) => other !== arm && other.group === arm.group)) return false;
   const { stores, assignments } = factsOf(fn);
   const inside = fn.calls.filter(({ site }) => within(site.to, arm));
-  const makesFolder = (call: Call): boolean =>
+  const ensuresFolder = (call: Call): boolean =>
     contactsOf(call)[0]?.effect === "make-folder" && isTrue(propertyOf(ir, call.site.args[1], "recursive"));
   return (
-    inside.some((call) => makesFolder(call) && call.site.use === "discarded") &&
-    inside.every((call) => makesFolder(call) || libraryEffectOf(call) === "computes") &&
+    inside.some((call) => ensuresFolder(call) && call.site.use === "discarded") &&
+    inside.every((call) => ensuresFolder(call) || libraryEffectOf(call) === "computes") &&
     !fn.regions.some((inner) => inner.leaves && within(inner.from, arm)) &&
     ![...stores, ...assignments.map(({ assignment }) => assignment)].some(({ to }) => within(to, arm))
   );

@@ -3,19 +3,19 @@ import { accessOf, fileOf } from "../../analysis/effects/file-accesses.js";
 import type { FileContact } from "../../analysis/effects/summary/library-calls.js";
 import { memo } from "../../analysis/maps.js";
 import type { SymbolicEvaluator } from "../../analysis/paths/symbolic-evaluator.js";
-import { hasTrait, isCallersChoice, render, type SymbolicValue } from "../../analysis/paths/symbolic-value.js";
+import { hasTrait, isCallersChoice, type SymbolicValue } from "../../analysis/paths/symbolic-value.js";
+import { fits, type Shape, shapesOf, withGivenNames, withoutGivenNames } from "./path-shapes.js";
 
 /** A file as the whole program names it. */
 export interface NamedFile {
   readonly file: SymbolicValue;
-  /** Its path in parts, with `HOLE` for what is not known. */
-  readonly parts: readonly string[];
+  /** One of the ways in which it is spelled. */
+  readonly parts: Shape;
   /** The function in which it got that name, and that of the call that touches it. */
   readonly namer: Fn;
   readonly user: Fn;
 }
 
-const HOLE = "\0";
 /** How many callers a path is followed to. Past that it keeps its parameters, and so may be more files. */
 export const MOST_CALLERS = 200;
 
@@ -46,7 +46,8 @@ export class FileNames {
           }
           if (edges.length > 0) continue;
           const file = frames.settle(path);
-          found.set(`${namer.module.index} ${file.key}`, { file, parts: partsOf(file), namer, user });
+          for (const parts of shapesOf(frames.settle(withGivenNames(path))))
+            found.set(`${namer.module.index} ${file.key} ${parts.join("/")}`, { file, parts, namer, user });
         }
         return [...found.values()];
       },
@@ -70,12 +71,6 @@ export function callersOf({ incoming }: Fn): Edge[] {
   return incoming.filter(({ carries, timing, call }) => carries && timing !== "handler" && !call.fn.module.file.isTest);
 }
 
-function partsOf(file: SymbolicValue): string[] {
-  return render(file, (part) => `${HOLE}${part.key.replaceAll("/", "")}${HOLE}`)
-    .split("/")
-    .filter((part) => part !== "" && part !== "." && part !== "..");
-}
-
 /**
  * Whether two paths could be spelled alike, compared from their ends. Paths that agree only in what is not known are
  * taken to meet within one module, or else every path that a caller chooses would be every file of the project.
@@ -91,7 +86,7 @@ export function mayHold(folder: NamedFile, inner: NamedFile): boolean {
 /** Two files that may be the same, or of which one may hold the other, have one of these in common. */
 export function cluesTo({ file, parts, namer, user }: NamedFile): string[] {
   const modules = [namer, user].map(({ module }) => `near ${module.file.path}`);
-  return [`file ${file.key}`, ...parts.map((part) => `part ${part}`), ...modules];
+  return [`file ${file.key}`, ...parts.map((part) => `part ${withoutGivenNames(part)}`), ...modules];
 }
 
 function areNear(a: NamedFile, b: NamedFile): boolean {
@@ -99,25 +94,4 @@ function areNear(a: NamedFile, b: NamedFile): boolean {
     a.namer.module === b.namer.module ||
     (a.user.module === b.user.module && isCallersChoice(a.file) && isCallersChoice(b.file))
   );
-}
-
-function fits(a: readonly string[], b: readonly string[], isNear: boolean): boolean {
-  let agrees = false;
-  for (let back = 1; back <= Math.min(a.length, b.length); back++) {
-    const [one, other] = [a.at(-back)!.split(HOLE), b.at(-back)!.split(HOLE)];
-    const isRoot = (pieces: string[], parts: readonly string[]): boolean => back === parts.length && pieces.length > 1;
-    if (one.length === 1 && other.length === 1) {
-      if (one[0] !== other[0]) return false;
-      agrees = true;
-      continue;
-    }
-    const [tail, otherTail] = [one.at(-1)!, other.at(-1)!];
-    if (!(other.length > 1 && tail.endsWith(otherTail)) && !(one.length > 1 && otherTail.endsWith(tail))) return false;
-    agrees ||= one.join() === other.join() && back > 1;
-    // An unknown start can stand for any number of folders.
-    if (isRoot(one, a) || isRoot(other, b)) break;
-    if (!(other.length > 1 && one[0]!.startsWith(other[0]!)) && !(one.length > 1 && other[0]!.startsWith(one[0]!)))
-      return false;
-  }
-  return agrees || isNear;
 }

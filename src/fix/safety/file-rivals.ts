@@ -3,8 +3,9 @@ import { hasUnseenCallers } from "../../analysis/callgraph/unseen-callers.js";
 import { runsAsPartOf } from "../../analysis/effects/summary/body-effects.js";
 import { changesFile, type FileContact } from "../../analysis/effects/summary/library-calls.js";
 import type { Workspace } from "../workspace.js";
-import { isExistenceTest } from "./existence.js";
+import { isExistenceTest, makesFolder } from "./existence.js";
 import { type Assumed, isTakenAsync, locksAt, unlockedWriter } from "./file-locks.js";
+import { servesOnlyRequests } from "./interruption.js";
 import { type Obligation, provedUnless } from "./obligation.js";
 import { SharedFiles } from "./shared-files.js";
 import { Stretches } from "./stretches.js";
@@ -36,7 +37,7 @@ export function proveFileUse(
     if (files.length === 0 || effect === "check" || effect === "list") return undefined;
     if (effect === "read") {
       const tearing = rivals("changes").find(
-        (other) => staysSync(other) && /^(write|append|create|alters)$/.test(other.effect),
+        (other) => staysSync(other) && /^(write|append|create|alters)$/.test(other.effect) && !makesFolder(other.call),
       );
       return tearing && !isExcluded() ? `${cite(tearing)} could write the file during the read` : undefined;
     }
@@ -50,17 +51,20 @@ export function proveFileUse(
     if (!isWhole && !isExcluded())
       return `two calls could ${effect === "append" ? "append" : "write"} in between each other`;
     if (!isWhole && effect !== "append" && reader) return `${cite(reader)} could see half of the file`;
-    const overtaker = isExcluded()
+    // What takes effect in one step can be overtaken as it could have come first, unless callers count on their order.
+    const isOneStep = isAtomic && servesOnlyRequests(assumed, contact.call.fn);
+    const writers = isExcluded() ? [] : rivals("changes").filter((other) => other.effect !== "make-folder");
+    const overtaker = isOneStep
       ? undefined
-      : rivals("changes").find(
-          (other) => other.effect !== "make-folder" && (staysSync(other) || (other.sync && other.effect !== effect)),
-        );
+      : writers.find((other) => staysSync(other) || (other.sync && other.effect !== effect));
     if (overtaker) return `${cite(overtaker)} could overtake it`;
     // A file that is replaced whole is never missing, so only a second look can notice.
     const looks = readers.filter((other) => staysSync(other) && (effect !== "write" || !isExistenceTest(other.call)));
-    const twice = looks.find(
-      (one) => (effect === "remove" && one.effect !== "read") || isFollowed(workspace, one, looks),
-    );
+    const steps = [...looks, ...writers.filter(staysSync)];
+    const creators = writers.filter((other) => staysSync(other) && other.effect !== "remove");
+    const twice =
+      steps.find((one) => (effect === "remove" && one.effect !== "read") || isFollowed(workspace, one, steps)) ??
+      readers.find((test) => staysSync(test) && creators.length > 0 && isFollowed(workspace, test, creators));
     return twice && `the file could change just after ${cite(twice)}`;
   };
   return provedUnless("file", doubt());

@@ -1,13 +1,16 @@
-import { type Call, type Edge, type Fn, methodName, regionsAround } from "../../analysis/callgraph/model.js";
+import { RESPONSE_PARAMETER } from "../../catalog/handler-contracts.js";
+import { type Call, type Edge, type Fn, regionsAround } from "../../analysis/callgraph/model.js";
 import { hasUnseenCallers } from "../../analysis/callgraph/unseen-callers.js";
 import { functionName } from "../../analysis/checks/wording.js";
 import { runsAsPartOf } from "../../analysis/effects/summary/body-effects.js";
-import { addEffects, type Effects, TABLES } from "../../analysis/effects/summary/effects.js";
+import { addEffects, type Effects, noEffects, TABLES } from "../../analysis/effects/summary/effects.js";
 import { isWaitedFor, promiseChainOf } from "../../analysis/effects/summary/function-facts.js";
 import { libraryEffectOf } from "../../analysis/effects/summary/library-calls.js";
-import type { Extent } from "../../analysis/ir/module-ir.js";
+import { settlesPromise } from "../../analysis/effects/summary/promises.js";
+import { type Extent, within } from "../../analysis/ir/module-ir.js";
 import type { Workspace } from "../workspace.js";
-import { handlesRequests } from "./entries.js";
+import { cite } from "./doubts.js";
+import { eventOf, handlesRequests, sharesEvent } from "./entries.js";
 import { type Assumed, isTakenAsync, locksAt } from "./file-locks.js";
 import { type Origin, judgeStretch, type Stretch } from "./movers.js";
 import { type Objection, type Obligation, refuted, unknown } from "./obligation.js";
@@ -52,7 +55,7 @@ export function proveCut(workspace: Workspace, assumed: Assumed, cut: Cut): Obli
       held: call ? locksAt(workspace, call, undefined) : [],
     },
   ];
-  const objections: Objection[] = [];
+  const objections: Objection[] = settledBefore(workspace, fn, cut.from);
   const seen = new Set<string>();
   const judge = (stretch: Stretch, origin: Origin): Objection[] => judgeStretch(workspace, assumed, stretch, origin);
   for (const [tried, stretch] of queue.entries()) {
@@ -80,7 +83,8 @@ export function proveCut(workspace: Workspace, assumed: Assumed, cut: Cut): Obli
       const { call: site } = edge;
       const caller = site.fn;
       const isLoop = assumed.loops.has(site);
-      const isAwaited = isLoop || ((assumed.awaited.has(site) || isWaitedFor(site)) && !edge.iterates);
+      const isAwaited =
+        isLoop || ((assumed.awaited.has(site) || (isWaitedFor(site) && !outrunsFinally(site))) && !edge.iterates);
       const lifted = (effects: Effects): Effects => bodies.lift(effects, edge);
       // The other rounds of a loop are on both sides.
       const joined = (effects: Effects, side: Side | undefined): Effects =>
@@ -90,10 +94,11 @@ export function proveCut(workspace: Workspace, assumed: Assumed, cut: Cut): Obli
         ].reduce<Effects>((all, more) => (more ? addEffects(all, more) : all), lifted(effects));
       const earlier = stretch.isFirst ? stretches.before(caller, site.site.to) : undefined;
       const later = stretch.isLast && isAwaited ? stretches.after(caller, site.site.to) : undefined;
+      if (earlier) objections.push(...settledBefore(workspace, caller, site.site.to));
       if (earlier && !isAwaited) objections.push(...leftBehind(workspace, edge));
       const next: Stretch = {
         fn: caller,
-        before: joined(stretch.before, earlier),
+        before: addEffects(joined(stretch.before, earlier), earlier ? startedBeside(workspace, site) : noEffects()),
         during: lifted(stretch.during),
         after: joined(stretch.after, later),
         isFirst: earlier?.isOpen ?? false,
@@ -136,6 +141,51 @@ export function fanOutOf(assumed: Assumed, fn: Fn): Call | undefined {
   return undefined;
 }
 
+/** Whether only requests lead to `fn`. They come in no order, so it is no loss if one overtakes another. */
+export function servesOnlyRequests(assumed: Assumed, fn: Fn): boolean {
+  const reached = new Set([fn]);
+  for (const inner of reached) {
+    const edges = callersOf(inner).filter((edge) => isTaken(assumed, edge));
+    const origin = assumed.copied.has(inner) ? undefined : originOf(inner, edges.length > 0);
+    if (reached.size > MOST_WAYS || (origin && !handlesRequests(inner))) return false;
+    for (const { call } of edges) reached.add(call.fn);
+  }
+  return true;
+}
+
+/** Whoever waits for a promise that is resolved before `point` went on only after all the rest had run. */
+function settledBefore({ wording }: Workspace, fn: Fn, point: number): Objection[] {
+  const settles = fn.calls.find(
+    (call) =>
+      call.site.to < point &&
+      settlesPromise(call) &&
+      call.site.use !== "returned" &&
+      !regionsAround(fn.module.ir, call.site.to).some((region) => region.leaves && !within(point, region)),
+  );
+  return settles ? [unknown("timing", `what waits for ${wording.cite(settles)} could now go on first`)] : [];
+}
+
+/** A promise that is returned from a `try` is not waited for by its `finally`. */
+function outrunsFinally(call: Call): boolean {
+  const { fn, site } = promiseChainOf(call).at(-1)!;
+  const groups = regionsAround(fn.module.ir, site.to).flatMap(({ kind, group }) => (kind === "finally" ? [] : group));
+  return site.use === "returned" && fn.regions.some(({ kind, group }) => kind === "finally" && groups.includes(group));
+}
+
+/** What the other items of a `Promise.all` do. They ran after a call's synchronous work, and can now get ahead of it. */
+function startedBeside({ analysis }: Workspace, call: Call): Effects {
+  const chain = promiseChainOf(call);
+  const isOwn = (point: number): boolean => chain.some(({ site }) => site.to === point) || within(point, call.site);
+  const gathers = chain.filter(({ apis }) => apis.some(({ callee }) => callee.name.startsWith("Promise.all")));
+  const effects = analysis.effects.bodies.of(
+    call.fn,
+    (point) => point > call.site.to && !isOwn(point) && gathers.some(({ site }) => within(point, site)),
+  );
+  for (const [key, effect] of effects.files)
+    effects.files.set(key, { ...effect, contact: { ...effect.contact, sync: true } });
+  return effects;
+}
+
 /** Whether an edge leads to the code that a plan changes, and not to an original that it leaves. */
 function isTaken({ copied, awaited }: Assumed, { to, call }: Edge): boolean {
   return !copied.has(to) || awaited.has(call);
@@ -157,9 +207,7 @@ function originOf(fn: Fn, hasCallers: boolean): Origin | undefined {
 
 /** The disk answers in any order, and the end of a request's body is that request's own. */
 function isUnordered({ call }: Edge): boolean {
-  const [event] = call.site.args;
-  const endsRequest =
-    methodName(call) === "on" && event?.kind === "literal" && event.value === "end" && handlesRequests(call.fn);
+  const endsRequest = eventOf(call) === "end" && handlesRequests(call.fn) && !sharesEvent(call);
   return endsRequest || libraryEffectOf(call) === "file";
 }
 
@@ -171,10 +219,11 @@ function leftBehind(workspace: Workspace, { call, iterates }: Edge): Objection[]
   const { fn } = call;
   const { effects } = workspace.one(Stretches).after(fn, promiseChainOf(call).at(-1)!.site.to);
   const exit = [...effects.starts.values()].find(({ kind }) => kind === "exit");
-  if (exit)
-    return [refuted("timing", `${cited} is not awaited, and ${workspace.wording.cite(exit.call)} ends the process`)];
+  if (exit) return [refuted("timing", `${cited} is not awaited, and ${cite(workspace, exit)} ends the process`)];
   const isLast =
     handlesRequests(fn) &&
+    // A handler that answers by returning would do so before the call is done.
+    RESPONSE_PARAMETER.test(fn.ir.parameters[1]?.name ?? "") &&
     fn.calls.at(-1) === promiseChainOf(call).at(-1) &&
     effects.reads.size + effects.writes.size === 0;
   return isLast ? [] : [unknown("callers", `${cited} is not awaited, and its caller goes on as if it had finished`)];

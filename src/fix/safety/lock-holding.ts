@@ -7,7 +7,7 @@ import { changesFile } from "../../analysis/effects/summary/library-calls.js";
 import { namesIn } from "../rewrite/imports.js";
 import type { FixSite } from "../fix-site.js";
 import type { Workspace } from "../workspace.js";
-import { describeSpot, describeUnknown } from "./doubts.js";
+import { cite, describeSpot, describeUnknown } from "./doubts.js";
 import { staysInRequest } from "./entries.js";
 import { type Obligation, provedUnless, refuted } from "./obligation.js";
 import { SharedFiles } from "./shared-files.js";
@@ -41,7 +41,9 @@ function doubtAbout(workspace: Workspace, fn: Fn, effects: Effects, own: Readonl
   );
   if (nested)
     return `${wording.cite(nested.contact.call)} needs a lock of its own inside it, and the two could come in either order`;
-  for (const { call, runs, kind } of effects.starts.values()) {
+  for (const start of effects.starts.values()) {
+    const { call, runs, kind } = start;
+    if (kind === "clearing") continue;
     // What starts under a lock counts as its holder, and nothing waits for it.
     const later = runs?.map((started) => analysis.effects.of(started));
     const isHarmless = (its: Effects): boolean =>
@@ -50,9 +52,9 @@ function doubtAbout(workspace: Workspace, fn: Fn, effects: Effects, own: Readonl
       ![...its.files.values()].some(({ contact }) => changesFile(contact)) &&
       its.starts.size === 0;
     const isAccess = kind === "promise" && files.some(({ contact }) => contact.call === call);
-    if (kind === "exit") return `${wording.cite(call)} would end the process while it is held`;
+    if (kind === "exit") return `${cite(workspace, start)} would end the process while it is held`;
     if (!isAccess && !later?.every(isHarmless))
-      return `what ${wording.cite(call)} starts could use the file in the middle of this update`;
+      return `what ${cite(workspace, start)} starts could use the file in the middle of this update`;
   }
   return undefined;
 }

@@ -1,16 +1,23 @@
 import { runsAmongOthers } from "../../analysis/callgraph/callers.js";
 import type { Fn, Spot } from "../../analysis/callgraph/model.js";
-import { type Effects, type FileEffect, type MemoryEffect, sizeOf } from "../../analysis/effects/summary/effects.js";
+import {
+  type Effects,
+  type FileEffect,
+  type MemoryEffect,
+  sizeOf,
+  type Start,
+} from "../../analysis/effects/summary/effects.js";
 import { changesFile } from "../../analysis/effects/summary/library-calls.js";
-import { overlap, type Place, spellPlace } from "../../analysis/effects/summary/places.js";
+import { EVERYTHING, overlap, type Place, placeOf, spellPlace } from "../../analysis/effects/summary/places.js";
 import { within } from "../../analysis/ir/module-ir.js";
 import { textOf } from "../../analysis/ir/queries.js";
 import type { Lock } from "../../analysis/locksets/lock.js";
 import type { Workspace } from "../workspace.js";
-import { describeSpot, describeUnknown } from "./doubts.js";
-import { belongsToRequest, staysInRequest } from "./entries.js";
+import { cite, describeSpot, describeUnknown } from "./doubts.js";
+import { belongsToRequest, handlesRequests, mayAnswer, mayChangeAlone, staysInRequest } from "./entries.js";
 import { onlySparesMkdir } from "./existence.js";
 import { type Assumed, isTakenAsync, unlockedWriter } from "./file-locks.js";
+import { Middleware } from "./middleware.js";
 import { type Objection, refuted, unknown } from "./obligation.js";
 import { mayBeSame, type NamedFile } from "./file-names.js";
 import { SharedFiles } from "./shared-files.js";
@@ -36,6 +43,13 @@ export interface Stretch {
  */
 export type Origin = "independent" | "event" | "unseen";
 
+/** What must not come late, by the call that does it. */
+const LATE: Partial<Record<Start["kind"], (cited: string) => string>> = {
+  listener: (cited) => `an event could come before ${cited} listens for it`,
+  clearing: (cited) => `the timer could fire before ${cited} clears it`,
+  exit: (cited) => `other code would run before ${cited} ends the process`,
+};
+
 const TRANSACTION = /^\s*(begin|savepoint|start\s*transaction)/i;
 
 /**
@@ -48,6 +62,7 @@ export function judgeStretch(workspace: Workspace, assumed: Assumed, stretch: St
     judge.timing(),
     judge.isolation(),
     stretch.isFirst && origin !== "independent" ? judge.order(origin) : undefined,
+    stretch.isFirst && handlesRequests(stretch.fn) ? judge.middleware() : undefined,
   ].filter((objection) => objection !== undefined);
 }
 
@@ -63,24 +78,29 @@ class Judge {
   }
 
   timing(): Objection | undefined {
-    const { before, after } = this.stretch;
-    const { wording } = this.workspace;
+    const { before, during, after } = this.stretch;
+    const { workspace } = this;
     for (const { call } of before.unknown.values()) {
       const [text] = call?.site.args ?? [];
       const begins = text ? TRANSACTION.test(textOf(call!.fn.module.ir, text)) : false;
       if (begins && call!.site.use !== "awaited") return refuted("timing", "a transaction is open");
     }
-    for (const { kind, call } of after.starts.values()) {
-      if (kind === "listener")
-        return unknown("timing", `an event could come before ${wording.cite(call)} listens for it`);
-      if (kind === "exit")
-        return unknown("timing", `other code would run before ${wording.cite(call)} ends the process`);
+    for (const start of after.starts.values()) {
+      const late = LATE[start.kind];
+      if (late) return unknown("timing", late(cite(workspace, start)));
     }
-    for (const { kind, call } of before.starts.values()) {
-      if (kind === "callback" || kind === "promise")
-        return unknown("timing", `what ${wording.cite(call)} starts could now finish first`);
+    for (const start of before.starts.values()) {
+      if (start.kind === "callback" || start.kind === "promise")
+        return unknown("timing", `what ${cite(workspace, start)} starts could now finish first`);
     }
-
+    const answer = [...before.unknown.values()].find(mayAnswer);
+    const changes = (part: Effects): boolean =>
+      [...part.files.values()].some(({ contact }) => contact.sync && changesFile(contact)) ||
+      this.stays(part) !== undefined;
+    if (answer && (changes(during) || changes(after)))
+      return unknown("timing", `the client could act on ${cite(workspace, answer)} before the rest is done`);
+    const match = [...after.reads.values()].find(({ place }) => place.key.startsWith("g:RegExp."));
+    if (match) return unknown("isolation", `other calls could use \`${spellPlace(match.place)}\` in between`);
     // The IR shows no read of a member of `globalThis`, nor of the working directory.
     const global = [...before.writes.values(), ...after.writes.values()].find(({ place }) =>
       /^g:(global(This)?\.|process\.\[)/.test(place.key),
@@ -135,22 +155,57 @@ class Judge {
           this.named(effect).length > 0,
       );
     const change = changes(after) ?? (origin === "event" ? changes(during) : undefined);
-    const reason = this.stays(after) ?? this.changingRead(during) ?? (change && `${this.cite(change)} changes a file`);
+    const [print] = origin === "event" ? after.prints.values() : [];
+    const reason =
+      this.stays(after) ??
+      this.changingRead(during) ??
+      (change && `${this.cite(change)} changes a file`) ??
+      (print && `${this.workspace.wording.cite(print.call)} prints`);
     const who = origin === "event" ? "events" : "calls that overlap";
     return reason === undefined ? undefined : unknown("order", `${who} could finish in another order, and ${reason}`);
+  }
+
+  /** A handler's stretch begins in its middleware. Which that is is not known, so any counts that shares its state. */
+  middleware(): Objection | undefined {
+    const { workspace } = this;
+    const { fn, during, after } = this.stretch;
+    const shared = (table: Effects["reads"]): Place[] =>
+      [...table.values()].map(({ place }) => place).filter((place) => !belongsToRequest(workspace, place));
+    const [reads, writes] = [shared(after.reads), shared(after.writes)];
+    const files = [...during.files.values(), ...after.files.values()].filter(({ contact }) => contact.sync);
+    for (const { fn: earlier, effects, answers } of workspace.one(Middleware).all) {
+      if (earlier === fn) continue;
+      const cited = `the middleware ${describeSpot(workspace, { module: earlier.module, point: earlier.ir.from })}`;
+      if (answers) return unknown("timing", `${cited} answers as soon as it has passed the request on`);
+      const meets = (table: Effects["reads"], places: readonly Place[]): Place | undefined =>
+        places.find((place) => [...table.values()].some((other) => overlap(other.place, place)));
+      const place = meets(effects.writes, [...reads, ...writes]) ?? meets(effects.reads, writes);
+      const sharesFile = (mine: FileEffect): boolean =>
+        [...effects.files.values()].some(
+          (other) =>
+            other.contact.sync &&
+            (changesFile(other.contact) || changesFile(mine.contact)) &&
+            this.files
+              .filesNamed(earlier, other.file, other.contact.call.fn)
+              .some((theirs) => this.named(mine).some((named) => mayBeSame(named, theirs))),
+        );
+      const subject = place ? `\`${spellPlace(place)}\`` : files.some(sharesFile) && "its file";
+      if (subject) return unknown("isolation", `other calls could use ${subject} after ${cited}`);
+    }
+    return undefined;
   }
 
   /** Why a part is no mover, as a clause. */
   private stays(part: Effects): string | undefined {
     const { workspace } = this;
-    const write = [...part.writes.values()].find(({ place }) => !belongsToRequest(place));
+    const write = [...part.writes.values()].find(({ place }) => !mayChangeAlone(workspace, place));
     if (write) return `\`${spellPlace(write.place)}\` is changed ${describeSpot(workspace, write.spot)}`;
     const other = [...part.unknown.values()].find((entry) => !staysInRequest(entry));
     if (other) return describeUnknown(workspace, other);
     const late = [...part.suspends.values()].find(({ call }) => !call);
     if (late) return `what is awaited ${describeSpot(workspace, late.spot)} was started earlier`;
     const [start] = part.starts.values();
-    if (start) return `${workspace.wording.cite(start.call)} starts something`;
+    if (start) return `${cite(workspace, start)} starts something`;
     const lock = [...part.locks.values()].find(({ call }) =>
       part.blocks.has(`${call.fn.module.index}:${call.site.to}`),
     );
@@ -181,9 +236,9 @@ class Judge {
     );
     const namesFile = ({ module, point }: Spot): boolean =>
       locked.some(({ contact: { call } }) => call.fn.module === module && within(point, call.site));
-    const { mutations } = this.workspace.analysis.effects;
     const read = [...reads.values()].find(
-      ({ place, spot }) => !belongsToRequest(place) && !namesFile(spot) && mutations.mayChange(place),
+      ({ place, spot }) =>
+        !belongsToRequest(this.workspace, place) && !namesFile(spot) && mayChange(this.workspace, place),
     );
     return (
       read &&
@@ -195,7 +250,7 @@ class Judge {
   private splitMemory(): Objection | undefined {
     const { before, after, held, planned } = this.stretch;
     if (held.some(isTakenAsync) || planned.length > 0) return undefined;
-    const isShared = ({ place }: MemoryEffect): boolean => !belongsToRequest(place);
+    const isShared = ({ place }: MemoryEffect): boolean => !mayChangeAlone(this.workspace, place);
     const find = (meet: (a: Place, b: Place) => boolean): MemoryEffect | undefined => {
       const meets = (write: MemoryEffect, ...others: Effects["reads"][]): boolean =>
         isShared(write) &&
@@ -252,6 +307,21 @@ class Judge {
   private cite({ contact }: FileEffect): string {
     return this.workspace.wording.cite(contact.call);
   }
+}
+
+/** A library's object may change of itself, as a socket or a proxy does, and one member of it may show another. */
+function mayChange({ analysis }: Workspace, place: Place): boolean {
+  const { mutations } = analysis.effects;
+  const { root, path } = place;
+  if (root.kind === "unknown" || mutations.mayChange(place)) return true;
+  const isForeign =
+    root.kind === "variable" &&
+    root.module.ir.variables[root.id]!.assignments.some(
+      ({ value }) =>
+        value.kind === "result" &&
+        root.module.calls[value.site]!.apis.some(({ callee }) => /^[A-Z]\w*$/.test(callee.name)),
+    );
+  return isForeign && path.length > 0 && mutations.mayChange(placeOf(root, [EVERYTHING]));
 }
 
 /** An argument, or a variable of a function that runs for each request, may well be one call's own. */

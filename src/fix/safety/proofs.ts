@@ -1,6 +1,7 @@
 import type { ApiName } from "../../catalog/api-name.js";
 import { runsAmongOthers } from "../../analysis/callgraph/callers.js";
 import type { Call, Fn } from "../../analysis/callgraph/model.js";
+import { hasUnseenCallers } from "../../analysis/callgraph/unseen-callers.js";
 import { noEffects } from "../../analysis/effects/summary/effects.js";
 import { contactsOf, libraryEffectOf } from "../../analysis/effects/summary/library-calls.js";
 import type { Extent } from "../../analysis/ir/module-ir.js";
@@ -10,14 +11,16 @@ import { hasTrait, type SymbolicValue } from "../../analysis/paths/symbolic-valu
 import type { AsyncCounterpart } from "../rewrite/edit-set.js";
 import type { LockForm } from "../rewrite/lock-shapes.js";
 import type { Workspace } from "../workspace.js";
-import { folderUseOf } from "./directory-observers.js";
+import { folderUseOf, listerOf } from "./directory-observers.js";
 import { describeSpot } from "./doubts.js";
+import { makesFolder } from "./existence.js";
 import { type Assumed, isOurs, isTakenAsync, locksAt, unlockedWriter } from "./file-locks.js";
 import { proveFileUse } from "./file-rivals.js";
 import { fanOutOf, proveCut } from "./interruption.js";
 import { type Obligation, provedUnless, refuted, unknown } from "./obligation.js";
 import { mayBeSame, type NamedFile } from "./file-names.js";
 import { SharedFiles } from "./shared-files.js";
+import { doubtAboutCallee } from "./stand-ins.js";
 
 const VARYING = ["unique", "chosen", "item", "opaque"] as const;
 
@@ -71,14 +74,32 @@ export function proveConversion(
         .map((use) => folderUseOf(site, use))
         .find(Boolean)?.access.call
     : undefined;
+  const isPlainWrite =
+    !isAtomic && contacts.some(({ effect }) => /^(write|append|create)$/.test(effect)) && !makesFolder(call!);
+  const lister = (isPlainWrite ? workspace.usesThrough(call!) : []).map((use) => listerOf(site, use)).find(Boolean);
   return [
     ...contacts.map((contact) =>
       proveFileUse(workspace, assumed, isAtomic ? { ...contact, effect: "write" } : contact, isAtomic),
     ),
     provedUnless("file", folder && `${wording.cite(folder)} could meet its temporary file`),
+    provedUnless("file", lister && `${wording.cite(lister.access.call)} could find the file half written`),
+    provedUnless("file", contacts.length > 0 && changeOfFolder(workspace)),
+    provedUnless("counterpart", call?.apis[0] && doubtAboutCallee(workspace, call)),
     ...proveCut(workspace, assumed, { fn, from, to, call, effects }),
     provedUnless("callers", fanOut && `${wording.cite(fanOut)} would start any number of them at once`),
   ];
+}
+
+/** An awaited call resolves its path on another thread, against whatever the working directory is by then. */
+function changeOfFolder({ analysis, wording }: Workspace): string | undefined {
+  const call = analysis.graph
+    .apiCalls(isChdir)
+    .find(({ fn }) => !fn.module.file.isTest && fn.id > 0 && (runsAmongOthers(fn) || hasUnseenCallers(fn)));
+  return call && `${wording.cite(call)} could change what its path means`;
+}
+
+function isChdir({ name }: ApiName): boolean {
+  return name === "process.chdir";
 }
 
 function isOneFile(path: SymbolicValue | undefined): boolean {

@@ -1,20 +1,16 @@
 import { basename } from "node:path";
 import { methodEffectOf } from "../../catalog/call-effects.js";
 import { PROTOCOL_METHODS } from "../../catalog/handler-contracts.js";
-import { type Call, type Fn, type Module, ownExports } from "../../analysis/callgraph/model.js";
+import { type Call, type Fn, type Module } from "../../analysis/callgraph/model.js";
 import { exportsAnything, type ValueUse, valueUsesIn } from "../../analysis/callgraph/unseen-callers.js";
 import { functionName } from "../../analysis/checks/wording.js";
 import { type Expr, memberOf } from "../../analysis/ir/module-ir.js";
 import { hasOnlyKnownTargets } from "../../analysis/effects/summary/known-targets.js";
 import { definitionOf } from "../../analysis/ir/queries.js";
-import { functionOf } from "../../analysis/points-to/values.js";
-import { isImported } from "../../analysis/callgraph/importers.js";
-import type { PointsTo } from "../../analysis/points-to/points-to.js";
 import type { Workspace } from "../workspace.js";
+import { describeSpot } from "./doubts.js";
+import { Exposure } from "./exposure.js";
 import { type Objection, refuted, unknown } from "./obligation.js";
-
-/** How many members and results below a module's exports still count as its public face. */
-const DEEPEST_EXPORT = 3;
 
 /** Follows a function's value to all its uses, since one that is not a call could not be given an `await`. */
 export class References {
@@ -25,6 +21,7 @@ export class References {
     const { options, wording, analysis } = this.workspace;
     const { pointsTo } = analysis.graph;
     const name = `\`${functionName(fn)}\``;
+    const exposure = this.workspace.one(Exposure);
     const calls = new Set(fn.incoming.map(({ call }) => call));
     const objections: Objection[] = [];
     const uses = new Map((valueUsesIn(fn.module).ofFunction.get(fn.id) ?? []).map((use) => [{ use }, fn.module]));
@@ -54,11 +51,20 @@ export class References {
           return [refuted("callers", `${name} is called by its name from outside`)];
         const isLocal = isPrivate || member.startsWith("#") || !exportsAnything(module);
         if (!isLocal && options.scope === "file") return [refuted("edit", `${name} may have callers in other files`)];
-        if (!isLocal && this.isPublic(fn)) return [refuted("callers", `${name} is part of what the package exports`)];
+        if (!isLocal && exposure.isPublic(fn))
+          return [refuted("callers", `${name} is part of what the package exports`)];
         if (!isLocal && options.isUsedOutside?.(module, member || fn.ir.name))
           return [refuted("callers", `a file that is not analysed uses ${name}`)];
         if (use.kind === "member" && !member.startsWith("#"))
           follow("[]", () => objections.push(...this.computedCalls(fn, calls, isLocal ? [module] : undefined)));
+        const handOver = isPrivate || member.startsWith("#") ? undefined : exposure.handOverOf(fn);
+        if (handOver)
+          objections.push(
+            unknown(
+              "callers",
+              `code that cannot be seen gets hold of ${name} ${describeSpot(this.workspace, handOver)}`,
+            ),
+          );
         const names = use.kind === "module" ? ["", "default"] : [member];
         for (const wanted of names)
           follow(`.${wanted}`, () => {
@@ -85,10 +91,15 @@ export class References {
     return objections;
   }
 
-  /** Whether something else may be put under a function's name: by an assignment, or by a test that mocks it. */
-  mayBeReplaced({ module, ir: { name, home } }: Fn, isImportedHere: boolean): boolean {
+  /** Whether something else may be put under a function's name: by an assignment, a subclass or a test's mock. */
+  mayBeReplaced(fn: Fn, isImportedHere: boolean): boolean {
+    const {
+      module,
+      ir: { name, home },
+    } = fn;
     const { analysis, view } = this.workspace;
     if (!home && !isImportedHere) return false;
+    if (home && !name.startsWith("#") && this.workspace.one(Exposure).isPublic(fn)) return true;
     const stores = analysis.graph.pointsTo.heap.stores.get(name) ?? [];
     const stem = basename(module.file.path.replace(/([\\/]index)?\.\w+$/, ""));
     const mocks = ({ file }: Module): boolean => {
@@ -118,14 +129,7 @@ export class References {
     const { pointsTo } = this.workspace.analysis.graph;
     if (use.call.targets.length === 0) return pointsTo.valuesOf(module, expr.object).length === 0;
     // Only plain data is ever dropped from the graph.
-    return isInData && !hasOnlyKnownTargets(pointsTo, use.call);
-  }
-
-  /** Whether a function can be reached from the exports of a package's entry, or of a module that nothing imports. */
-  private isPublic(fn: Fn): boolean {
-    const { graph } = this.workspace.analysis;
-    const exporters = graph.index(exportedFunctions).get(fn);
-    return exporters.some((module) => module.file.isEntry || !isImported(graph, module));
+    return isInData && !hasOnlyKnownTargets(this.workspace.analysis.graph, use.call);
   }
 }
 
@@ -135,15 +139,4 @@ function computedCallsIn({ calls, ir }: Module): [string, Call][] {
 
 function membersUsed(module: Module): [string, Module][] {
   return [...valueUsesIn(module).ofMember.keys()].map((name) => [name, module]);
-}
-
-function* exportedFunctions(module: Module, pointsTo: PointsTo): Iterable<[Fn, Module]> {
-  let faces = module.file.isTest ? [] : [ownExports(module)];
-  for (let depth = 0; depth <= DEEPEST_EXPORT; depth++) {
-    const values = faces.map((face) => pointsTo.valuesOf(module, face));
-    for (const value of new Set(values.flat())) yield [functionOf(value) ?? module.functions[0]!, module];
-    faces = faces
-      .filter((_, index) => values[index]!.length > 0)
-      .flatMap((object): Expr[] => [{ kind: "item", object }, memberOf(object, "prototype"), memberOf(object, "()")]);
-  }
 }

@@ -45,8 +45,8 @@ export class SharedFiles extends FileNames {
         )
         .map(({ contact }) => contact)
         .sort((a, b) => compareCalls(a.call, b.call));
-    const keyOf = ({ namer, user, file }: NamedFile): string =>
-      [which, isFolder, namer.module.index, user.module.index, file.key].join(" ");
+    const keyOf = ({ namer, user, file, parts }: NamedFile): string =>
+      [which, isFolder, namer.module.index, user.module.index, file.key, ...parts].join(" ");
     return [...new Set(files.flatMap((file) => memo(this.rivals, keyOf(file), () => rivalsOf(file))))];
   }
 

@@ -191,7 +191,23 @@ function regionsAt({ module, ir, id }: Fn, point: number): Region[] {
 function isOnEveryPath(fn: Fn, point: number, around: readonly Region[]): boolean {
   return regionsAt(fn, point).every(
     (region) =>
-      around.includes(region) || region.kind === "function" || region.kind === "try" || region.kind === "rest",
+      around.includes(region) ||
+      region.kind === "function" ||
+      region.kind === "rest" ||
+      (region.kind === "try" && !mayBeJumped(fn, point, region)),
+  );
+}
+
+/** Whether a call that throws earlier in a `try` can take its `catch` past a point. */
+function mayBeJumped({ calls, regions }: Fn, point: number, block: Region): boolean {
+  const mayThrow = (call: Call): boolean =>
+    call.apis.length === 0 ||
+    call.apis.some(({ callee }) => callee.module !== "path" && !callee.name.startsWith("console."));
+  return (
+    regions.some(({ kind, group, leaves }) => kind === "catch" && group === block.group && !leaves) &&
+    calls.some(
+      (call) => call.site.to < point && within(call.site.to, block) && call.site.use !== "awaited" && mayThrow(call),
+    )
   );
 }
 

@@ -35,7 +35,10 @@ const STATES = {
   unresolved: ["", "shared.read()", "shared.write(value)"],
 } as const;
 
-/** What blocks, as the body of a function of `id`. */
+const READ = 'const text = await fs.promises.readFile("data.txt", "utf8");';
+const WRITE = 'await fs.promises.writeFile("data.txt", text + id);';
+
+/** What blocks or races, as the body of a function of `id`. */
 const OPERATIONS = {
   read: 'return fs.readFileSync("page.txt", "utf8");',
   stat: 'return fs.statSync("page.txt").size;',
@@ -54,6 +57,18 @@ const OPERATIONS = {
   number:
     'const name = `note-${fs.readdirSync("notes").length}`; fs.writeFileSync(`notes/${name}`, `${id}`); return name;',
   loop: 'for (const part of ["a", "b"]) fs.writeFileSync("data.txt", fs.readFileSync("data.txt", "utf8") + part + id);',
+  each: 'let size = 0; Object.keys({ a: 1, b: 2 }).forEach((key) => { if (id === 2 && key === "a") return; size += fs.statSync("page.txt").size; }); return size;',
+  eachUpdate:
+    '["a", "b"].forEach((part, at) => fs.writeFileSync("data.txt", fs.readFileSync("data.txt", "utf8") + part + at + id));',
+  mapped: 'return [1, 2].map(() => fs.readFileSync("page.txt", "utf8")).join();',
+  optionalUpdate:
+    'const text = fs.existsSync("claim.txt") ? fs.readFileSync("claim.txt", "utf8") : "new"; fs.writeFileSync("claim.txt", `${text}${id}`);',
+  branches: 'if (id > 1) fs.writeFileSync("data.txt", `${id}`); else await fs.promises.writeFile("data.txt", `${id}`);',
+  defaultUpdate:
+    'const text = await fs.promises.readFile("claim.txt", "utf8").catch(() => "new"); await fs.promises.writeFile("claim.txt", `${text}${id}`);',
+  skipping: `for (const part of ["a", "b"]) { ${READ} if (text.endsWith("a") && id === 2) continue; ${WRITE} }`,
+  oneExit: `${READ} if (text.length > 1) return "full"; ${WRITE} await fs.promises.stat("page.txt"); return text;`,
+  twoExits: `${READ} if (text.length > 1) return text; if (id === 1) return "first"; ${WRITE} await fs.promises.stat("page.txt"); return text + "!";`,
 } as const;
 
 /** What comes before and after the operation. `seen` is a local variable. */
@@ -138,6 +153,8 @@ const recipes = fc.record({
   isBelow: fc.boolean(),
   /** The first step is in an async function that never waits. */
   isWrapped: fc.boolean(),
+  /** A constructor runs the operation too, so that its helpers have to stay synchronous. */
+  isWarmed: fc.constantFrom(false, false, true),
   stateIsApart: fc.boolean(),
   operationIsApart: fc.boolean(),
   rivalIsApart: fc.boolean(),
@@ -166,7 +183,7 @@ export function programOf(recipe: Recipe): Record<string, string> {
     chain("get", "shared", `return ${read};`, recipe.stateDepth),
     chain("set", "shared, value", `${write};`, recipe.stateDepth),
   ].join("\n");
-  const isInline = recipe.operationDepth === 0;
+  const isInline = recipe.operationDepth === 0 || OPERATIONS[recipe.operation].includes("await");
   const operation = isInline
     ? `async function operate(id) {\n  ${OPERATIONS[recipe.operation]}\n}`
     : chain("operate", "id", OPERATIONS[recipe.operation], recipe.operationDepth - 1);
@@ -180,6 +197,7 @@ export function programOf(recipe: Recipe): Record<string, string> {
       : 'import { Mutex, withFileLock } from "eslint-plugin-interlock/locks";\nconst mutex = new Mutex();',
     recipe.stateIsApart ? 'import { get, set } from "./state.mjs";' : state,
     recipe.operationIsApart ? 'import { operate } from "./disk.mjs";' : operation,
+    recipe.isWarmed && !isInline ? "class Warm { constructor() { operate(0); } }\nnew Warm();" : "",
     recipe.isBelow ? `async function below(id) {\n  return ${call};\n}` : "",
     recipe.isWrapped
       ? `async function first(id, shared) {\n  let seen = 0;\n  ${BEFORE[recipe.before]}\n  return seen;\n}`

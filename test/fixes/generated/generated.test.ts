@@ -18,6 +18,27 @@ const FIXERS = {
   "interlock fix --unsafe": (root: string) => fixByCommand(root, "--unsafe"),
 };
 
+/** How each kind of edit shows in a program. */
+const REWRITES = {
+  "awaited call": /await fs\.promises\.(readFile|stat|access)/g,
+  "async helper": /async function operate/g,
+  "async copy": /operateAsync/g,
+  loop: /for \(const (key|\[at)/g,
+  "atomic write": /writeFileAtomic\(/g,
+  lock: /withFileLock(Sync)?\(/g,
+  updateFile: /updateFile\(/g,
+  "one exit": /if \(!result\d?\)/g,
+  outcome: /outcome\.exit/g,
+  "merged branches": /^(?![^]*if \(id > 1\))/g,
+};
+const rewritten = new Map<string, number>();
+
+function noteRewrites(before: Record<string, string>, after: Record<string, string>) {
+  const count = (files: object, sign: RegExp) => Object.values(files).join("\n").match(sign)?.length ?? 0;
+  for (const [kind, sign] of Object.entries(REWRITES))
+    if (count(after, sign) > count(before, sign)) rewritten.set(kind, (rewritten.get(kind) ?? 0) + 1);
+}
+
 /** Fixes the programs of some seeds, and runs those that changed. Gives how many did, and what each broken one now does. */
 async function trial(seeds: number[], fixers: (keyof typeof FIXERS)[]) {
   const tally = { changed: 0, broken: [] as string[] };
@@ -35,6 +56,7 @@ async function trial(seeds: number[], fixers: (keyof typeof FIXERS)[]) {
       );
       if (seen.has(JSON.stringify(fixed))) continue;
       seen.add(JSON.stringify(fixed));
+      noteRewrites(files, fixed);
       const original = new Program(recipe, files, data);
       allowed ??= await original.allowedOutcomes();
       const outcomes = await new Program(recipe, fixed, data).outcomes(SCHEDULES).catch((error) => [String(error)]);
@@ -64,6 +86,11 @@ test.each(seedsFrom(0, PROGRAMS / BATCH).map((batch) => batch * BATCH + 1))(
   },
   600_000,
 );
+
+test.runIf(STRESS)("each kind of edit was among those", () => {
+  console.log(rewritten);
+  expect([...rewritten.keys()].sort()).toEqual(Object.keys(REWRITES).sort());
+});
 
 test("the comparison notices the programs that --unsafe breaks", async () => {
   const { broken } = await trial(seedsFrom(1, 8), ["interlock fix --unsafe"]);

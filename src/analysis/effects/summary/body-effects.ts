@@ -1,6 +1,12 @@
-import { LISTENING_METHODS, methodEffectOf } from "../../../catalog/call-effects.js";
+import {
+  FILLING_METHODS,
+  LISTENING_METHODS,
+  methodEffectOf,
+  PREPARING_METHODS,
+} from "../../../catalog/call-effects.js";
 import { PROMISE_METHODS } from "../../../catalog/callback-takers.js";
 import { MUTATING_METHODS } from "../../../catalog/plain-calls.js";
+import type { Graph } from "../../callgraph/graph.js";
 import { type Call, type Edge, type Fn, methodName, receiverOf, type Spot, spotOf } from "../../callgraph/model.js";
 import type { Expr } from "../../ir/module-ir.js";
 import { definitionOf } from "../../ir/queries.js";
@@ -11,10 +17,20 @@ import { fileOf, accessOf } from "../file-accesses.js";
 import { addEffect, addEffects, type Effects, noEffects, spotKey, type Start, type Unknown } from "./effects.js";
 import { Escapes } from "./escapes.js";
 import { factsOf, isWaitedFor } from "./function-facts.js";
+import { ImplicitCalls } from "./implicit-calls.js";
 import { hasOnlyKnownTargets } from "./known-targets.js";
-import { alwaysBlocks, contactsOf, libraryEffectOf } from "./library-calls.js";
+import { alwaysBlocks, contactsOf, isLogging, libraryEffectOf } from "./library-calls.js";
 import { isReassigned } from "./mutations.js";
 import { EVERYTHING, ITEM, type Place, placeOf, type Places, RESULT, stepOf } from "./places.js";
+import {
+  holdsPromise,
+  isInExecutor,
+  isMadeElsewhere,
+  isPromisedAccess,
+  makesPromise,
+  settlesPromise,
+  waitsForOthers,
+} from "./promises.js";
 
 /** Whether what `edge.to` does is part of what the call does, as against being left to run later. */
 export function runsAsPartOf({ kind, timing, through, call }: Edge): boolean {
@@ -28,16 +44,21 @@ export function runsAsPartOf({ kind, timing, through, call }: Edge): boolean {
 
 /** The effects of parts of one function's body, given the summaries of what it calls. */
 export class BodyEffects {
+  private readonly pointsTo: PointsTo;
   private readonly escapes: Escapes;
+  private readonly implicit: ImplicitCalls;
   private readonly resolutions = new Map<Call, Effects>();
+  private readonly onlyLibrary = new Map<Call, boolean>();
 
   constructor(
-    private readonly pointsTo: PointsTo,
+    private readonly graph: Graph,
     private readonly symbolic: SymbolicEvaluator,
     private readonly places: Places,
     private readonly summaryOf: (fn: Fn) => Effects,
   ) {
+    this.pointsTo = graph.pointsTo;
     this.escapes = new Escapes(places);
+    this.implicit = new ImplicitCalls(graph);
   }
 
   /** What `fn` does at the points that `includes` picks. */
@@ -50,22 +71,32 @@ export class BodyEffects {
       if (!includes(point)) continue;
       if (expr.kind === "variable") this.touchVariable(effects, "reads", fn, expr.id, point);
       else this.touch(effects, "reads", fn, expr.object, [expr.name], point);
-      if (whole) this.touch(effects, "reads", fn, expr, [EVERYTHING], point);
+      const spot = { module, point };
+      for (const place of expr.kind === "member" ? this.implicit.behind(expr.name) : [])
+        addEffect(effects, "reads", place.key, { spot, place });
+      if (!whole) continue;
+      this.touch(effects, "reads", fn, expr, [EVERYTHING], point);
+      if (this.implicit.runsOnUse(module, expr)) addUnknown(effects, { spot, reason: "implicit" });
     }
-    for (const { object, name, key, to } of stores)
-      if (includes(to)) this.touch(effects, "writes", fn, object, [stepOf(name, key)], to);
+    for (const { object, name, key, value, to } of stores) {
+      if (!includes(to)) continue;
+      const spot = { module, point: to };
+      this.touch(effects, "writes", fn, object, [stepOf(name, key)], to);
+      if (/^on[a-z]+$/.test(name ?? "") && this.pointsTo.functionsOf(module, value).length > 0)
+        addEffect(effects, "starts", spotKey(spot), { spot, kind: "listener" });
+    }
     for (const { id, assignment } of assignments)
       if (includes(assignment.to)) this.touchVariable(effects, "writes", fn, id, assignment.to);
     for (const call of fn.calls) if (includes(call.site.to)) this.addCall(effects, call, includes);
     for (const { value, point } of fn.awaits) {
-      if (includes(point) && this.isMadeElsewhere(fn, value, includes))
+      if (includes(point) && isMadeElsewhere(fn, value, includes))
         addEffect(effects, "suspends", spotKey({ module, point }), { spot: { module, point } });
     }
     for (const value of fn.ir.returns) {
       // Whoever awaits the result waits for what is returned, if that is a promise that was stored.
       if ((value.kind !== "variable" && value.kind !== "member") || !includes(value.point)) continue;
       const spot = { module, point: value.point };
-      if (this.holdsPromise(fn, value)) addEffect(effects, "suspends", spotKey(spot), { spot });
+      if (holdsPromise(this.pointsTo, fn, value)) addEffect(effects, "suspends", spotKey(spot), { spot });
     }
     return effects;
   }
@@ -74,7 +105,7 @@ export class BodyEffects {
   ofResolution(call: Call): Effects {
     return memo(this.resolutions, call, () => {
       const effects = noEffects();
-      if (call.apis.length > 0 || !hasOnlyKnownTargets(this.pointsTo, call))
+      if (call.apis.length > 0 || !hasOnlyKnownTargets(this.graph, call))
         addUnknown(effects, {
           spot: spotOf(call),
           call,
@@ -105,9 +136,9 @@ export class BodyEffects {
       if (!entry.place) addEffect(into, "unknown", key, entry);
       else for (const place of lift(entry.place)) addUnknown(into, { ...entry, place });
     }
-    const { locks, suspends, starts } = effects;
+    const { locks, suspends, starts, prints } = effects;
     const blocks = edge.to.ir.async || edge.timing !== "now" ? noEffects().blocks : effects.blocks;
-    return addEffects(into, { ...noEffects(), locks, suspends, starts, blocks });
+    return addEffects(into, { ...noEffects(), locks, suspends, starts, prints, blocks });
   }
 
   private touch(into: Effects, table: "reads" | "writes", fn: Fn, object: Expr, path: string[], point: number): void {
@@ -162,13 +193,23 @@ export class BodyEffects {
       return;
     }
     const library = libraryEffectOf(call);
-    if (library) return this.addLibraryCall(into, call, library, start);
+    // A callback that the graph names may be one of several.
+    if (parts.length > 0 && site.args.some((arg) => this.mayBeOtherFunction(call, arg)))
+      addUnknown(into, { spot, call, reason: "other-targets" });
+    if (FILLING_METHODS.has(name) && site.args[0] && !library)
+      this.touch(into, "writes", fn, site.args[0], [ITEM], site.to);
+    if (library) {
+      this.addLibraryCall(into, call, library, start);
+      if (isLogging(call) || this.callsOnlyLibrary(call)) return;
+    }
     if (settlesPromise(call)) return;
     const takesUnknown =
       site.args.length > 0 && CALLS_BACK.test(name ?? "") && parts.length === 0 && !isPlainFunction(call);
     if (
       receiver &&
       !takesUnknown &&
+      call.bounded === undefined &&
+      !call.skipped &&
       apis.every(({ callee }) => callee.module === "globalThis") &&
       methodEffectOf(name) &&
       (site.use !== "awaited" ||
@@ -177,6 +218,8 @@ export class BodyEffects {
     ) {
       this.touch(into, "reads", fn, receiver, [ITEM], site.to);
       if (MUTATING_METHODS.has(name)) this.touch(into, "writes", fn, receiver, [ITEM], site.to);
+      for (const place of name === "test" ? this.placesAt(fn, receiver, [ITEM], site.to) : [])
+        if (mayKeepPosition(place)) addEffect(into, "writes", place.key, { spot, place });
       return;
     }
     const reason = call.bounded !== undefined ? "bound" : apis.length > 0 ? "no-row" : "unresolved";
@@ -186,6 +229,15 @@ export class BodyEffects {
     const owners = this.placesAt(fn, receiver, [name ?? ITEM, RESULT], site.to);
     if (owners.length === 0 && site.use === "returned") into.suspends.delete(key);
     for (const place of owners) addUnknown(into, { spot, call, reason, place });
+  }
+
+  private callsOnlyLibrary(call: Call): boolean {
+    return memo(this.onlyLibrary, call, () => hasOnlyKnownTargets(this.graph, call));
+  }
+
+  private mayBeOtherFunction(call: Call, arg: Expr): boolean {
+    const isCallback = arg.kind !== "function" && this.pointsTo.functionsOf(call.fn.module, arg).length > 0;
+    return isCallback && !hasOnlyKnownTargets(this.graph, call, arg);
   }
 
   private addLibraryCall(
@@ -203,9 +255,15 @@ export class BodyEffects {
       if (file) addEffect(into, "files", `${key} ${file.key}`, { spot, contact, file });
       if (!contact.sync && call.edges.length === 0 && !isWaitedFor(call)) start("promise", []);
     }
+    if (call.apis.some(({ callee }) => callee.name === "console.log")) addEffect(into, "prints", "", { spot, call });
     if (effect === "lock") addEffect(into, "locks", key, { spot, call });
     else if (effect === "exits") start("exit");
-    else if (effect === "pauses") addEffect(into, "suspends", key, { spot, call });
+    else if (effect === "clears-timer") start("clearing");
+    else if (effect === "listens") {
+      start("listener", []);
+      addEffect(into, "suspends", key, { spot, call });
+    } else if (effect === "pauses" || (makesPromise(call) && waitsForOthers(call)))
+      addEffect(into, "suspends", key, { spot, call });
     else if (effect === "sets-timer") {
       if (call.edges.length === 0) start("callback");
       if (isInExecutor(call.fn)) addEffect(into, "suspends", key, { spot, call });
@@ -213,47 +271,6 @@ export class BodyEffects {
       const place = placeOf({ kind: "global", name: "process" }, [ITEM]);
       addEffect(into, "writes", place.key, { spot, place });
     }
-  }
-
-  /** Whether an awaited value may be a promise that the code in question did not make itself. */
-  private isMadeElsewhere(fn: Fn, value: Expr, includes: (point: number) => boolean): boolean {
-    const { ir, calls } = fn.module;
-    const made = definitionOf(ir, value);
-    if (made.kind === "either")
-      return made.options.some((option) => option.kind !== "literal" && option.kind !== "result");
-    if (made.kind !== "result") return made.kind !== "literal" && made.kind !== "unknown";
-    const call = calls[made.site]!;
-    if (call.fn !== fn || (value.kind !== "result" && !includes(call.site.to))) return true;
-    if (call.targets.length > 0) return false;
-    const passesOn = call.apis.some(({ callee }) => /^Promise\.(all|allSettled|resolve)$/.test(callee.name));
-    const inner = passesOn
-      ? call.site.args[0]
-      : PROMISE_METHODS.has(methodName(call) ?? "")
-        ? receiverOf(call)
-        : undefined;
-    const promises = inner?.kind === "allocation" ? ir.allocations[inner.id]!.items : inner ? [inner] : [];
-    return promises.some((promise) => this.isMadeElsewhere(fn, promise, includes));
-  }
-
-  /** Whether a variable or a member is ever given a promise that is not awaited first. */
-  private holdsPromise({ module, id }: Fn, holder: Extract<Expr, { kind: "variable" | "member" }>): boolean {
-    const variable = holder.kind === "variable" ? module.ir.variables[holder.id]! : undefined;
-    const values = variable
-      ? variable.assignments.flatMap(({ value }) =>
-          variable.owner === id && value.kind === "result" ? [] : { module, value },
-        )
-      : (this.pointsTo.heap.stores.get((holder as Extract<Expr, { kind: "member" }>).name) ?? []).map(
-          ({ module: writer, store }) => ({ module: writer, value: store.value }),
-        );
-    return values.some(({ module: writer, value }) => {
-      const call = value.kind === "result" ? writer.calls[value.site] : undefined;
-      if (!call || call.site.use === "awaited") return false;
-      return (
-        PROMISE_METHODS.has(methodName(call) ?? "") ||
-        call.targets.some(({ callee }) => callee.ir.async) ||
-        call.apis.some(({ callee }) => callee.name.startsWith("Promise"))
-      );
-    });
   }
 }
 
@@ -274,7 +291,8 @@ function addUnknown(into: Effects, entry: Unknown & { readonly spot: Spot }): vo
   const method =
     onParameter && place.path.at(-1) === RESULT ? place.path.slice(0, -2).filter((step) => step !== RESULT) : undefined;
   const waits = entry.call?.site.use === "awaited" ? "await " : "";
-  const key = method ? waits + placeOf(place!.root, method).key : spotKey(spot);
+  const prepares = entry.call && PREPARING_METHODS.has(methodName(entry.call)) ? "prepare " : "";
+  const key = method ? waits + prepares + placeOf(place!.root, method).key : spotKey(spot);
   addEffect(
     into,
     "unknown",
@@ -292,9 +310,22 @@ function isFixed({ root, path }: Place): boolean {
     ir.variables[root.id]!.assignments.every(({ value }) => {
       const maker = value.kind === "result" ? calls[value.site]!.apis[0]?.callee : undefined;
       return (
-        /^(literal|concat|operation|function)$/.test(value.kind) || maker?.module === "path" || maker?.module === "url"
+        /^(literal|concat|operation|function)$/.test(value.kind) ||
+        maker?.module === "path" ||
+        maker?.name === "fileURLToPath"
       );
     })
+  );
+}
+
+/** Whether the receiver of `test` may be a regular expression with the flag `g` or `y`. */
+function mayKeepPosition({ root }: Place): boolean {
+  if (root.kind !== "variable") return root.kind !== "module";
+  const { ir, calls } = root.module;
+  return ir.variables[root.id]!.assignments.some(({ value }) =>
+    value.kind === "operation"
+      ? value.operands.length > 0
+      : value.kind === "result" && calls[value.site]!.site.args.length !== 1,
   );
 }
 
@@ -303,26 +334,4 @@ function isMadeWithin({ module }: Fn, expr: Expr, includes: (point: number) => b
   while (made.kind === "member") made = definitionOf(module.ir, made.object);
   const maker = made.kind === "result" ? module.calls[made.site]! : undefined;
   return maker !== undefined && maker.fn.id > 0 && maker.apis.length > 0 && includes(maker.site.to);
-}
-
-function isExecutor({ incoming }: Fn): boolean {
-  return incoming.some(
-    ({ call }) => call.site.kind === "new" && call.apis.some(({ callee }) => callee.name === "Promise"),
-  );
-}
-
-/** A promise that is made by hand around a file call is taken to settle when that call's callback is done. */
-function isPromisedAccess(call: Call): boolean {
-  return libraryEffectOf(call) === "file" && isExecutor(call.fn);
-}
-
-function isInExecutor(fn: Fn): boolean {
-  for (let outer: Fn | undefined = fn; outer; outer = outer.parent) if (isExecutor(outer)) return true;
-  return false;
-}
-
-/** Whether a call is that of the `resolve` or `reject` of `new Promise`. */
-function settlesPromise({ fn: { module }, site }: Call): boolean {
-  const callee = definitionOf(module.ir, site.callee);
-  return callee.kind === "parameter" && isExecutor(module.functions[callee.fn]!);
 }

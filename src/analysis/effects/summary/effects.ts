@@ -17,6 +17,8 @@ export interface Effects {
   readonly suspends: Map<string, Suspension>;
   /** What goes on after it, or must not come late. */
   readonly starts: Map<string, Start>;
+  /** One of the calls by which it writes to standard output. */
+  readonly prints: Map<string, CallEffect>;
   readonly unknown: Map<string, Unknown>;
 }
 
@@ -45,21 +47,34 @@ export interface Suspension {
   readonly call?: Call;
 }
 
-export interface Start extends CallEffect {
-  readonly kind: "callback" | "promise" | "listener" | "exit";
+export interface Start {
+  readonly spot: Spot;
+  /** Absent for a listener that is assigned, as to `onmessage`. */
+  readonly call?: Call | undefined;
+  readonly kind: "callback" | "promise" | "listener" | "clearing" | "exit";
   /** The functions that run later. Absent when they are not known. */
   readonly runs?: readonly Fn[] | undefined;
 }
 
 export interface Unknown {
   readonly spot: Spot;
-  readonly reason: "unresolved" | "other-targets" | "no-row" | "bound";
+  readonly reason: "unresolved" | "other-targets" | "no-row" | "implicit" | "bound";
   readonly call?: Call | undefined;
   /** For a method, where its receiver is, so that a handler's calls on its own response can be told. */
   readonly place?: Place | undefined;
 }
 
-export const TABLES = ["reads", "writes", "files", "locks", "blocks", "suspends", "starts", "unknown"] as const;
+export const TABLES = [
+  "reads",
+  "writes",
+  "files",
+  "locks",
+  "blocks",
+  "suspends",
+  "starts",
+  "prints",
+  "unknown",
+] as const;
 
 /** Past this many entries a table takes no more, and the summary says that it is incomplete. */
 const MOST_ENTRIES: Readonly<Record<keyof Effects, number>> = {
@@ -70,6 +85,7 @@ const MOST_ENTRIES: Readonly<Record<keyof Effects, number>> = {
   blocks: 256,
   suspends: 8,
   starts: 16,
+  prints: 1,
   unknown: 16,
 };
 

@@ -1,11 +1,13 @@
 import { methodEffectOf } from "../../../catalog/call-effects.js";
 import { MUTATING_METHODS } from "../../../catalog/plain-calls.js";
+import type { Graph } from "../../callgraph/graph.js";
 import { hasUnseenCallers } from "../../callgraph/unseen-callers.js";
 import { type Call, methodName, type Module, receiverOf } from "../../callgraph/model.js";
-import type { Expr } from "../../ir/module-ir.js";
+import { COPIES, type Expr, INHERITS } from "../../ir/module-ir.js";
 import { definitionOf } from "../../ir/queries.js";
 import { memo } from "../../maps.js";
 import type { PointsTo } from "../../points-to/points-to.js";
+import { ITEMS } from "../../points-to/property-names.js";
 import { isData, type Value } from "../../points-to/values.js";
 import { libraryEffectOf } from "./library-calls.js";
 
@@ -17,10 +19,13 @@ type Trace = [module: Module, expr: Expr, objects?: readonly Value[] | undefined
 /**
  * Whether a call's targets are all that it has. The points-to analysis lists the project's functions that a callee may
  * be, and not whether it may also be something from outside. So this follows the callee back to where its values are made.
+ * A call of library functions alone may lead to any library. `callback` asks the same of one of the call's arguments.
  */
-export function hasOnlyKnownTargets(pointsTo: PointsTo, call: Call): boolean {
+export function hasOnlyKnownTargets(graph: Graph, call: Call, callback?: Expr): boolean {
+  const { pointsTo } = graph;
   if (call.bounded !== undefined || call.skipped) return false;
-  const pending: Trace[] = [[call.fn.module, call.site.callee]];
+  const isLibrary = !callback && call.targets.length === 0;
+  const pending: Trace[] = [[call.fn.module, callback ?? call.site.callee]];
   const seen = new Map<Trace[2], Set<unknown>>();
   const holders = new Map<Expr, readonly Value[]>();
   for (const [module, expr, expected] of pending) {
@@ -65,8 +70,10 @@ export function hasOnlyKnownTargets(pointsTo: PointsTo, call: Call): boolean {
           if (kind === "object") for (const parent of parents) pending.push([object.module, parent]);
         }
         const own = objects.filter((value) => value.kind === "object");
-        for (const { module: writer, store } of pointsTo.storesInto(own, expr.name))
-          if (!writer.file.isTest) follow(store.value, writer);
+        for (const name of [expr.name, ITEMS])
+          for (const { module: writer, store } of pointsTo.storesInto(own, name))
+            if (!writer.file.isTest) follow(store.value, writer);
+        for (const object of own.filter(isNew)) pending.push(...graph.index(mixedIn).get(object));
         break;
       }
       // Where much plain data comes together the graph drops it, along with what its members hold.
@@ -83,7 +90,11 @@ export function hasOnlyKnownTargets(pointsTo: PointsTo, call: Call): boolean {
           for (const { callee } of maker.site.kind === "new" ? [] : maker.targets)
             for (const value of callee.ir.returns) follow(value, callee.module);
         } else if (libraryEffectOf(maker) === "passes") follow(maker.site.args[0]);
-        else if (methodEffectOf(methodName(maker)) === "passes" && !MUTATING_METHODS.has(methodName(maker)))
+        else if (maker.apis.some(({ callee }) => callee.name === "JSON.parse")) break;
+        else if (isLibrary && maker.apis.length > 0) {
+          pending.push([module, maker.site.callee]);
+          if (maker.apis.some(({ callee }) => callee.name === "promisify")) follow(maker.site.args[0]);
+        } else if (methodEffectOf(methodName(maker)) === "passes" && !MUTATING_METHODS.has(methodName(maker)))
           follow(receiverOf(maker));
         else return false;
         break;
@@ -95,12 +106,22 @@ export function hasOnlyKnownTargets(pointsTo: PointsTo, call: Call): boolean {
         follow(expr.value);
         break;
       case "module":
-        if (!pointsTo.moduleOf(module, expr.specifier)) return false;
+        if (!isLibrary && !pointsTo.moduleOf(module, expr.specifier)) return false;
         break;
       case "global":
-        return false;
+        if (!isLibrary) return false;
+        break;
       default:
     }
   }
   return true;
+}
+
+/** By object: those whose members a module gives it, as `Object.assign` does. */
+function mixedIn(module: Module, pointsTo: PointsTo): [Value, Trace][] {
+  return (module.file.isTest ? [] : module.ir.stores).flatMap(({ object, name, value }) =>
+    name === COPIES || name === INHERITS
+      ? pointsTo.valuesOf(module, object).map((target): [Value, Trace] => [target, [module, value]])
+      : [],
+  );
 }

@@ -36,7 +36,7 @@ export function alwaysBlocks({ apis }: Call): boolean {
   });
 }
 
-function isLogging(call: Call): boolean {
+export function isLogging(call: Call): boolean {
   const receiver = call.targets.length === 0 ? receiverOf(call) : undefined;
   return (
     receiver !== undefined &&

@@ -1,4 +1,5 @@
-import { methodEffectOf } from "../../../catalog/call-effects.js";
+import { apiKey } from "../../../catalog/api-name.js";
+import { FETCHING_CALLS, methodEffectOf } from "../../../catalog/call-effects.js";
 import { MUTATING_METHODS } from "../../../catalog/plain-calls.js";
 import { fromIR } from "../../callgraph/derived.js";
 import { append } from "../../maps.js";
@@ -258,6 +259,7 @@ class Search {
     const library = libraryEffectOf(call);
     if (library === "lock") return returned(edges, path);
     if (library === "passes") return site.args.slice(0, 1).flatMap((value) => this.run(fn, value, path));
+    if (apis.length > 0 && apis.every(fetches)) return [];
     if (library === "wraps") return within(site.args);
     // What a promise that is made by hand resolves to is not followed.
     if (library && !apis.some(({ callee }) => callee.name === "Promise")) return [];
@@ -281,6 +283,11 @@ class Search {
     if (owners?.every(({ root }) => root.kind === "parameter" && root.index >= 0)) return owners;
     return [placeOf({ kind: "unknown" }, path)];
   }
+}
+
+/** The answer to a request that the code makes is its own. */
+function fetches({ callee }: Call["apis"][number]): boolean {
+  return FETCHING_CALLS.has(apiKey(callee));
 }
 
 function distinct(places: Place[]): Place[] {

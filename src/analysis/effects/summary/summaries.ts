@@ -33,7 +33,7 @@ export class Summaries {
   ) {
     this.places = new Places(graph.pointsTo);
     this.mutations = new Mutations(graph);
-    this.bodies = new BodyEffects(graph.pointsTo, symbolic, this.places, (fn) => this.of(fn));
+    this.bodies = new BodyEffects(graph, symbolic, this.places, (fn) => this.of(fn));
   }
 
   of(fn: Fn): Effects {
