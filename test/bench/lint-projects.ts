@@ -1,5 +1,16 @@
 // The projects that the lint benchmark runs on, each in a temporary folder.
-import { cpSync, mkdirSync, readdirSync, readFileSync, rmSync, statSync, symlinkSync, writeFileSync } from "node:fs";
+import { execFileSync } from "node:child_process";
+import {
+  cpSync,
+  existsSync,
+  mkdirSync,
+  readdirSync,
+  readFileSync,
+  rmSync,
+  statSync,
+  symlinkSync,
+  writeFileSync,
+} from "node:fs";
 import { join } from "node:path";
 import { fetchPackage, PACKAGES } from "../corpus/packages.js";
 import { REPOSITORY, temporaryProject } from "../harness/lint.js";
@@ -33,6 +44,7 @@ export function ghost(copies: number) {
   const root = temporaryProject({ "package.json": JSON.stringify({ workspaces: ["packages/*"] }) });
   const from = fetchPackage({ spec: "ghost@6.65.0", folder: "core" });
   const manifest = JSON.parse(readFileSync(join(from, "package.json"), "utf8")) as object;
+  if (process.env.DEPENDENCIES) symlinkSync(installDependencies(from), join(root, "node_modules"));
   const tsconfig = { compilerOptions: { ...TSCONFIG.compilerOptions, allowJs: true, types: [] } };
   for (let copy = 0; copy < copies; copy++) {
     const to = join(root, "packages", `ghost-${copy}`);
@@ -44,6 +56,21 @@ export function ghost(copies: number) {
     writeFileSync(join(to, "tsconfig.json"), JSON.stringify(tsconfig));
   }
   return root;
+}
+
+/** Installs what a fetched package takes from the registry, beside it, unless that is done. */
+function installDependencies(from: string) {
+  const folder = `${from}-dependencies`;
+  if (!existsSync(join(folder, "package-lock.json"))) {
+    const manifest = JSON.parse(readFileSync(join(from, "package.json"), "utf8")) as { dependencies: object };
+    const listed = Object.entries<string>({ ...manifest.dependencies });
+    const dependencies = Object.fromEntries(listed.filter(([, range]) => !range.startsWith("file:")));
+    mkdirSync(folder, { recursive: true });
+    writeFileSync(join(folder, "package.json"), JSON.stringify({ dependencies }));
+    const flags = ["--ignore-scripts", "--legacy-peer-deps", "--no-audit", "--no-fund", "--loglevel=error"];
+    execFileSync("npm", ["install", ...flags], { cwd: folder });
+  }
+  return join(folder, "node_modules");
 }
 
 /** The source files of the first copy, from the small to the large. */

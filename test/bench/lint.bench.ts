@@ -1,6 +1,7 @@
 // The plugin, with all rules on, against its peers. Every figure comes from a child process, and times are CPU times
 // unless they are called elapsed.
 // ROWS=full,cold selects rows. ROUNDS=3 takes medians. PROFILE=folder writes CPU profiles of the plugin's side.
+// DEPENDENCIES=1 installs Ghost's dependencies, so that calls into them are followed.
 import { execFileSync } from "node:child_process";
 import { readdirSync } from "node:fs";
 import { join } from "node:path";

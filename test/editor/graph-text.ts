@@ -2,6 +2,11 @@
 import { type Analysis, DEFAULT_BLOCKING, DEFAULT_RACES } from "../../src/analysis/analysis.js";
 import type { Graph } from "../../src/analysis/callgraph/graph.js";
 import type { Call, Edge, Fn, Module } from "../../src/analysis/callgraph/model.js";
+import { contactsOf, type FileContact } from "../../src/analysis/effects/summary/library-calls.js";
+import type { FixSite } from "../../src/fix/fix-site.js";
+import { folderUseOf } from "../../src/fix/safety/directory-observers.js";
+import { SharedFiles } from "../../src/fix/safety/shared-files.js";
+import type { Workspace } from "../../src/fix/workspace.js";
 
 const fnText = (fn: Fn | undefined) => fn && `${fn.module.file.name}#${fn.id}`;
 const callText = (call: Call | undefined) => call && `${fnText(call.fn)}@${call.site.to}`;
@@ -46,6 +51,7 @@ export function findingsText(analysis: Analysis, module: Module) {
       .findingsIn(module)
       .map(({ kind, call }) => `races ${kind} ${callText(call)}`),
     ...sharersText(analysis),
+    ...rivalsText(analysis, module),
   ];
 }
 
@@ -53,6 +59,20 @@ export function findingsText(analysis: Analysis, module: Module) {
 function sharersText(analysis: Analysis) {
   const { uses } = analysis.races(DEFAULT_RACES);
   return uses.all.map((use) => [use, ...uses.sharing(use)].map(({ access }) => callText(access.call)).join(" "));
+}
+
+/** What the proof of a fix is told of who else touches each file, and of who lists or removes its folder. */
+function rivalsText(analysis: Analysis, module: Module) {
+  const races = analysis.races(DEFAULT_RACES);
+  const workspace = { analysis } as Workspace;
+  const shared = new SharedFiles(workspace);
+  const touching = (contact: FileContact) => shared.touching(shared.filesOf(contact), contact.effect, "all");
+  const site = { workspace, module, races } as FixSite;
+  const contacts = analysis.graph.calls.flatMap((call) => contactsOf(call));
+  return [
+    ...contacts.map((contact) => [contact, ...touching(contact)].map(({ call }) => callText(call)).join(" ")),
+    ...races.uses.all.map((use) => callText(folderUseOf(site, use)?.access.call)),
+  ];
 }
 
 /** The lines at which two texts first differ. Comparing the whole of them would print thousands. */

@@ -7,7 +7,7 @@ import { Graph } from "../../src/analysis/callgraph/graph.js";
 import { LiveAnalysis } from "../../src/analysis/incremental/live-analysis.js";
 import { Project } from "../../src/analysis/project/project.js";
 import { fetchPackage, PACKAGES } from "../corpus/packages.js";
-import { REPOSITORY, temporaryProject, writeFiles } from "../harness/lint.js";
+import { FIXTURES, REPOSITORY, temporaryProject, writeFiles } from "../harness/lint.js";
 import { chooser, outlineOf } from "../harness/statements.js";
 import { findingsText, firstDifference, graphText } from "./graph-text.js";
 
@@ -18,6 +18,8 @@ const SEED = Number(process.env.SEED ?? 1);
 const installed = (folder: string) => [folder, () => join(REPOSITORY, "node_modules", folder)] as const;
 const SOURCES = [
   ...["pg/lib", "proper-lockfile/lib", "piscina/src"].map(installed),
+  // The packages that are at hand build few paths across files.
+  ["the racy fixtures", () => join(FIXTURES, "fixes/racy")] as const,
   ...(STRESS ? PACKAGES : []).map((each) => [each.spec, () => join(fetchPackage(each), each.folder)] as const),
 ];
 
@@ -31,6 +33,8 @@ const ADDITIONS: ((call: string, name: string) => string)[] = [
   (_, name) => `(function (context) { context.${name} = () => require("child_process").execSync("x"); })();`,
   (_, name) => `(function (context) { context.${name}(); context.${name}.${name}(); })();`,
   (call, name) => `Object.assign(${name}, { get ${name}() { return ${call}; } });`,
+  (_, name) => `{ const fs = require("fs"), folder = require("path").dirname(${name});
+    fs.readdirSync(folder); fs.writeFileSync(${name}, ""); fs.rmSync(folder, { recursive: true }); }`,
   (call, name) => `globalThis.${name} = () => ${call};`,
   (_, name) => `{ class Heir extends ${name} { ${name}() {} } new Heir().${name}(); }`,
   (_, name) => `{ let a = ${name}, b = a; a = b; a = b.next; b(); }`,
