@@ -14,7 +14,7 @@ import { sourceFileOf } from "../src/eslint/source-file.js";
 import type { SourceFile } from "../src/syntax/source-file.js";
 import { handleOf, isDisposedAfter, isNotAwaited, isUnchecked } from "../src/syntax/lock-handle.js";
 import { leakOf } from "../src/syntax/lock-paths.js";
-import { addAwait, releaseInFinally, wrapInFileLock } from "../src/fix/rewrite/lock-release-edits.js";
+import { addAwait, releaseInFinally, wrapInFileLock } from "../src/fix/rewrite/locking/lock-release-edits.js";
 
 const MESSAGES = {
   never: "The lock that {{call}} takes is never released, so everyone else who wants it waits. {{remedy}}",

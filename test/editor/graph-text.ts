@@ -4,8 +4,8 @@ import type { Graph } from "../../src/analysis/callgraph/graph.js";
 import type { Call, Edge, Fn, Module } from "../../src/analysis/callgraph/model.js";
 import { contactsOf, type FileContact } from "../../src/analysis/effects/summary/library-calls.js";
 import type { FixSite } from "../../src/fix/fix-site.js";
-import { folderUseOf } from "../../src/fix/safety/directory-observers.js";
-import { SharedFiles } from "../../src/fix/safety/shared-files.js";
+import { folderUseOf } from "../../src/fix/safety/files/directory-observers.js";
+import { SharedFiles } from "../../src/fix/safety/files/shared-files.js";
 import type { Workspace } from "../../src/fix/workspace.js";
 
 const fnText = (fn: Fn | undefined) => fn && `${fn.module.file.name}#${fn.id}`;

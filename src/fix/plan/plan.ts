@@ -2,7 +2,7 @@ import type { TSESLint } from "@typescript-eslint/utils";
 import { encloses, type Fn } from "../../analysis/callgraph/model.js";
 import { memo } from "../../analysis/maps.js";
 import type { FixSite } from "../fix-site.js";
-import type { AsyncCopy } from "../rewrite/async-copy.js";
+import type { AsyncCopy } from "../rewrite/functions/async-copy.js";
 import { type Change, EditSet, together } from "../rewrite/edit-set.js";
 import { Imports } from "../rewrite/imports.js";
 import type { Obligation } from "../safety/obligation.js";

@@ -10,24 +10,24 @@ import { hasTrait } from "../../analysis/paths/symbolic-value.js";
 import { is, isFunction, ownerOf } from "../../syntax/nodes.js";
 import { isDisposedAfter } from "../../syntax/span.js";
 import type { FixSite } from "../fix-site.js";
-import type { AsyncCopy } from "../rewrite/async-copy.js";
-import { atomicWrite } from "../rewrite/atomic-write.js";
+import type { AsyncCopy } from "../rewrite/functions/async-copy.js";
+import { atomicWrite } from "../rewrite/calls/atomic-write.js";
 import { type AsyncCounterpart, together } from "../rewrite/edit-set.js";
-import { sleepForSpin } from "../rewrite/sleep.js";
-import { isTakenAsync } from "../safety/file-locks.js";
+import { sleepForSpin } from "../rewrite/calls/sleep.js";
+import { isTakenAsync } from "../safety/files/file-locks.js";
 import { provedUnless, refuted, unknown } from "../safety/obligation.js";
 import { type Conversion, type Hold, proveConversion, proveHolds } from "../safety/proofs.js";
-import type { NamedFile } from "../safety/file-names.js";
-import { SharedFiles } from "../safety/shared-files.js";
+import type { NamedFile } from "../safety/files/file-names.js";
+import { SharedFiles } from "../safety/files/shared-files.js";
 import type { Workspace } from "../workspace.js";
-import { counterpartOf } from "./async-counterpart.js";
-import { Copies } from "./copies.js";
-import { lockBlock } from "./locked-block.js";
-import { makeAsync } from "./make-async.js";
-import { ownLocksOf } from "./own-lock.js";
+import { counterpartOf } from "./awaiting/async-counterpart.js";
+import { Copies } from "./awaiting/copies.js";
+import { lockBlock } from "./locking/locked-block.js";
+import { makeAsync } from "./awaiting/make-async.js";
+import { ownLocksOf } from "./locking/own-lock.js";
 import { Plan } from "./plan.js";
-import { type Block, blocksOf, type Section, sectionOfPair, usesOf } from "./sections.js";
-import { sectionsBeside } from "./writers.js";
+import { type Block, blocksOf, type Section, sectionOfPair, usesOf } from "./locking/sections.js";
+import { sectionsBeside } from "./locking/writers.js";
 
 /**
  * How far a plan goes. A `whole` one also converts the other synchronous writers of the files that it touches, and a

@@ -2,15 +2,15 @@ import type { RaceFinding } from "../../analysis/checks/races/races.js";
 import { descend } from "../../analysis/effects/propagation.js";
 import type { FixSite } from "../fix-site.js";
 import type { Repair } from "../repairs.js";
-import { atomicReplace, atomicWrite, moveAfter } from "../rewrite/atomic-write.js";
-import { exclusiveCreate } from "../rewrite/exclusive-create.js";
-import { folderUseOf } from "../safety/directory-observers.js";
+import { atomicReplace, atomicWrite, moveAfter } from "../rewrite/calls/atomic-write.js";
+import { exclusiveCreate } from "../rewrite/calls/exclusive-create.js";
+import { folderUseOf } from "../safety/files/directory-observers.js";
 import { provedUnless, refuted, unknown } from "../safety/obligation.js";
 import type { Workspace } from "../workspace.js";
 import { Attempts } from "./attempts.js";
 import { Plan } from "./plan.js";
 import type { Planner } from "./planner.js";
-import { type Section, sectionOfLoneWrite, sectionOfPair } from "./sections.js";
+import { type Section, sectionOfLoneWrite, sectionOfPair } from "./locking/sections.js";
 
 /** What can be done about a write that races. */
 export function repairRace(workspace: Workspace, finding: RaceFinding): Repair {

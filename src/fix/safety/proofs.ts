@@ -9,18 +9,18 @@ import { definitionOf } from "../../analysis/ir/queries.js";
 import type { Lock } from "../../analysis/locksets/lock.js";
 import { hasTrait, type SymbolicValue } from "../../analysis/paths/symbolic-value.js";
 import type { AsyncCounterpart } from "../rewrite/edit-set.js";
-import type { LockForm } from "../rewrite/lock-shapes.js";
+import type { LockForm } from "../rewrite/locking/lock-shapes.js";
 import type { Workspace } from "../workspace.js";
-import { folderUseOf, listerOf } from "./directory-observers.js";
+import { folderUseOf, listerOf } from "./files/directory-observers.js";
 import { describeSpot } from "./doubts.js";
-import { makesFolder } from "./existence.js";
-import { type Assumed, isOurs, isTakenAsync, locksAt, unlockedWriter } from "./file-locks.js";
-import { proveFileUse } from "./file-rivals.js";
-import { fanOutOf, proveCut } from "./interruption.js";
+import { makesFolder } from "./files/existence.js";
+import { type Assumed, isOurs, isTakenAsync, locksAt, unlockedWriter } from "./files/file-locks.js";
+import { proveFileUse } from "./files/file-rivals.js";
+import { fanOutOf, proveCut } from "./cuts/interruption.js";
 import { type Obligation, provedUnless, refuted, unknown } from "./obligation.js";
-import { mayBeSame, type NamedFile } from "./file-names.js";
-import { SharedFiles } from "./shared-files.js";
-import { doubtAboutCallee } from "./stand-ins.js";
+import { mayBeSame, type NamedFile } from "./files/file-names.js";
+import { SharedFiles } from "./files/shared-files.js";
+import { doubtAboutCallee } from "./callers/stand-ins.js";
 
 const VARYING = ["unique", "chosen", "item", "opaque"] as const;
 

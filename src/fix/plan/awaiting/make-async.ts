@@ -1,0 +1,188 @@
+import { PROMISE_METHODS } from "../../../catalog/callback-takers.js";
+import { AWAITING_FRAMEWORK, BARE_SERVER, TEST_REGISTRAR } from "../../../catalog/handler-contracts.js";
+import { type Call, type Edge, type Fn, methodName, regionsAround } from "../../../analysis/callgraph/model.js";
+import { functionName } from "../../../analysis/checks/wording.js";
+import { contactsOf, libraryEffectOf } from "../../../analysis/effects/summary/library-calls.js";
+import { spell } from "../../../analysis/ir/queries.js";
+import { descendants, type FunctionNode, is, type Node } from "../../../syntax/nodes.js";
+import type { FixSite } from "../../fix-site.js";
+import { declareAsync, declaredTypeOf, forwardErrors } from "../../rewrite/functions/declare-async.js";
+import { namesIn } from "../../rewrite/imports.js";
+import { type Iteration, iterationOf } from "../../rewrite/functions/loops.js";
+import { handlesRequests, isDeclaredHandler } from "../../safety/cuts/entries.js";
+import { type Objection, refuted, unknown } from "../../safety/obligation.js";
+import { References } from "../../safety/callers/references.js";
+import { mayGiveThenable } from "../../safety/callers/thenables.js";
+import type { Plan } from "../plan.js";
+import { retypeSignatures } from "./signatures.js";
+
+/** What follows from making a function async. */
+export interface Consequences {
+  readonly calls: readonly Call[];
+  /** The other implementations of an interface's method, whose type changes too. */
+  readonly siblings: readonly Fn[];
+  /** For the callback of a `forEach` or a `map`, the edit to that call, which is left to the planner. */
+  readonly iteration?: Iteration;
+}
+
+const NONE: Consequences = { calls: [], siblings: [] };
+
+/** Adds to a plan the edits that make one function async, and what has to hold of those who use it. */
+export function makeAsync(site: FixSite, plan: Plan, fn: Fn): Consequences {
+  const node = site.functionOf(fn);
+  const name = `\`${functionName(fn)}\``;
+  const refuse = (reason: string): Consequences => (plan.require(refuted("callers", reason)), NONE);
+  if (!node || !mayBeAsync(site, node)) return refuse(`${name} is of a kind that cannot be async`);
+  if (fn.role?.timing === "exit") return (plan.require(refuted("timing", "an exit listener runs it")), NONE);
+  const iteration = givesPromise(fn, node) ? undefined : iterationOf(site, fn, node);
+  if (iteration) return { ...NONE, iteration };
+  plan.edit(site, fn, (draft) => declareAsync(site, draft, node));
+  const callbacks = fn.incoming.filter(({ kind, through }) => kind === "callback" && !through);
+  const calls = fn.incoming.filter(({ kind }) => kind === "call").map(({ call }) => call);
+  if (namesIn(site.source).has("eval")) plan.require(unknown("callers", `\`eval\` may call ${name}`));
+  if (givesPromise(fn, node) && callbacks.every(({ timing }) => timing === "now")) {
+    const caught = calls.find((call) => call.site.use !== "awaited" && isInTry(call));
+    if (caught)
+      plan.require(
+        unknown(
+          "callers",
+          `what ${name} throws would get past the \`try\` around ${site.workspace.wording.cite(caught)}`,
+        ),
+      );
+    return NONE;
+  }
+  const declared = declaredTypeOf(node);
+  if (declared && !is(declared, "TSFunctionType") && fn.role?.timing !== "handler")
+    return refuse(`the type of ${name} is declared elsewhere`);
+  if (fn.role?.timing === "handler") plan.require(...asHandler(site, plan, fn, node, callbacks));
+  else {
+    const { parent } = node;
+    const isPrivate = is(parent, "MethodDefinition", "PropertyDefinition") && parent.accessibility === "private";
+    plan.require(
+      ...callbacks.flatMap((edge) => asCallback(site, edge)),
+      ...site.workspace.one(References).objectionsTo(fn, isPrivate),
+    );
+    if (overridesLibrary(site, fn)) plan.require(unknown("callers", `a library's class may call ${name}`));
+  }
+  if (plan.isRefuted) return NONE;
+  plan.require(...objectionsToAwait(site, fn, calls));
+  if (fn.incoming.some(({ kind, timing }) => kind === "call" && timing !== "now"))
+    return refuse(`${name} is run from a timer`);
+  return { calls, siblings: site.isTypeScript ? retypeSignatures(site, plan, fn, node) : [] };
+}
+
+/** What speaks against calls being awaited: they took the function's result as it was, even if that was a promise. */
+export function objectionsToAwait({ workspace }: FixSite, fn: Fn, calls: readonly Call[]): Objection[] {
+  const taker = calls.find((call) => call.site.use !== "awaited" && (call.site.use !== "returned" || isInTry(call)));
+  return taker && mayGiveThenable(workspace.analysis.graph.pointsTo, fn)
+    ? [unknown("callers", `${workspace.wording.cite(taker)} may give a promise, which would now be waited for`)]
+    : [];
+}
+
+function isInTry({ fn, site }: Call): boolean {
+  return regionsAround(fn.module.ir, site.to).some(({ kind }) => kind === "try");
+}
+
+export function mayBeAsync({ source }: FixSite, node: FunctionNode): boolean {
+  const { parent } = node;
+  if (node.generator || is(node.returnType?.typeAnnotation, "TSTypePredicate")) return false;
+  if (is(parent, "MethodDefinition", "Property") && parent.kind !== "method" && parent.kind !== "init") return false;
+  // A script may use `await` as a name.
+  if (descendants(source, node).some((inner) => is(inner, "Identifier") && inner.name === "await")) return false;
+  const isOverloaded = is(parent, "MethodDefinition")
+    ? parent.parent.body.some(
+        (other) =>
+          other !== parent &&
+          is(other, "MethodDefinition") &&
+          other.static === parent.static &&
+          source.getText(other.key) === source.getText(parent.key),
+      )
+    : is(node, "FunctionDeclaration") && (source.getDeclaredVariables(node)[0]?.defs.length ?? 0) > 1;
+  return !isOverloaded;
+}
+
+/** Whether a function already gives a promise on every path, so that its callers need no change. */
+function givesPromise({ ir, module }: Fn, { body }: FunctionNode): boolean {
+  const ends = !is(body, "BlockStatement") || is(body.body.at(-1), "ReturnStatement");
+  const values = ir.returns.filter((value) => value.kind !== "cast" || value.value.kind !== "unknown");
+  const isPromise = (call: Call): boolean =>
+    call.targets.length > 0
+      ? call.targets.every(({ callee }) => callee.ir.async)
+      : PROMISE_METHODS.has(methodName(call) ?? "") ||
+        call.apis.some(({ callee }) => /^(Promise|promises)\b/.test(callee.name));
+  return (
+    ends &&
+    values.length > 0 &&
+    values.every((value) => value.kind === "result" && isPromise(module.calls[value.site]!))
+  );
+}
+
+function asCallback({ workspace, module }: FixSite, { call, timing, to }: Edge): Objection[] {
+  const cited = workspace.wording.cite(call);
+  const isTest = module.file.isTest && TEST_REGISTRAR.test(spell(call.fn.module.ir, call.site.callee));
+  if (isTest)
+    return to.ir.parameters.some(({ name }) => name === "done")
+      ? [refuted("callers", `the test of ${cited} takes a callback`)]
+      : [];
+  const library = libraryEffectOf(call);
+  if (timing === "now" || (!to.role && !library))
+    return [refuted("callers", `${cited} does not wait for its callback`)];
+  if (library === "lock" || PROMISE_METHODS.has(methodName(call) ?? "")) return [];
+  // A throw and a rejection both end the process.
+  const isBare = library === "sets-timer" || contactsOf(call).length > 0;
+  return isBare ? [] : [unknown("callers", `${cited} does not wait for its callback`)];
+}
+
+/** A handler that is made async turns a throw into a rejection, which not every framework looks at. */
+function asHandler(site: FixSite, plan: Plan, fn: Fn, node: FunctionNode, callbacks: readonly Edge[]): Objection[] {
+  const label = fn.role!.label;
+  // A build tool does not wait for what a plain `tap` returns.
+  if (callbacks.some(({ call }) => methodName(call) === "tap"))
+    return [refuted("callers", `nothing waits for ${label}`)];
+  const modules = callbacks.flatMap(({ call }) => call.apis.map(({ callee }) => callee.module));
+  const isAll = (pattern: RegExp): boolean => modules.length > 0 && modules.every((module) => pattern.test(module));
+  if (isDeclaredHandler(fn) || isAll(BARE_SERVER)) return [];
+  if (!handlesRequests(fn)) return [unknown("callers", `what runs ${label} does not wait for it`)];
+  const isMiddleware = fn.ir.parameters.at(-1)?.name === "next" && /^(ctx|context|c)$/.test(fn.ir.parameters[0]!.name);
+  if (isAll(AWAITING_FRAMEWORK) && !isMiddleware) return [];
+  const isExpress =
+    isAll(/^express$/) ||
+    (modules.length === 0 &&
+      /^_?req(uest)?,_?res(ponse)?(,_?next)?$/.test(fn.ir.parameters.map(({ name }) => name).join()) &&
+      usesExpress(site));
+  if (!isExpress) return [unknown("callers", `the framework may not catch a rejection of ${label}`)];
+  const { body, params } = node;
+  const statements = is(body, "BlockStatement") ? body.body : undefined;
+  const isSafe = (statement: Node): boolean =>
+    is(statement, "TryStatement")
+      ? statement.handler !== null
+      : is(statement, "VariableDeclaration") &&
+        /^[^(]*= *req\.(params|query)\b[^(]*$/.test(site.source.getText(statement));
+  if (statements?.every(isSafe)) return [];
+  const isFree =
+    params.length > 2
+      ? is(params.at(-1), "Identifier")
+      : !descendants(site.source, node).some((inner) => is(inner, "Identifier") && inner.name === "next");
+  const isCalled = fn.incoming.some(({ kind }) => kind === "call");
+  if (!statements || params.length < 2 || !isFree || isCalled || body.loc.start.line === body.loc.end.line)
+    return [unknown("callers", `Express 4 does not catch a rejection of ${label}`)];
+  plan.edit(site, fn, (draft) => forwardErrors(site, draft, node));
+  return [];
+}
+
+function usesExpress({ module, workspace }: FixSite): boolean {
+  const { modules } = workspace.analysis.graph;
+  return [module, ...modules].some(({ file }) => file.imports.has("express"));
+}
+
+/** Whether a method's class extends one that is not the project's. */
+function overridesLibrary({ workspace, module }: FixSite, { ir: { home, name } }: Fn): boolean {
+  const owner = home?.kind === "member" ? home.object : undefined;
+  const statics = owner?.kind === "function" ? module.functions[owner.id]!.ir.statics : undefined;
+  return (module.ir.allocations[statics ?? -1]?.parents ?? []).some((parent) => {
+    const values = workspace.analysis.graph.pointsTo.valuesOf(module, parent);
+    const isEmitter =
+      values.length > 0 && values.every((value) => value.kind === "api" && value.api.module === "events");
+    return !isEmitter && !name.startsWith("#") && (values.length === 0 || values.some(({ kind }) => kind !== "object"));
+  });
+}

@@ -1,0 +1,77 @@
+import { layoutOf, indentOf } from "../../../syntax/layout.js";
+import { type FunctionNode, is, type Node, type Range } from "../../../syntax/nodes.js";
+import type { SourceFile } from "../../../syntax/source-file.js";
+import type { FixSite } from "../../fix-site.js";
+import type { EditSet } from "../edit-set.js";
+import { indentLines } from "../locking/wrap.js";
+
+/** Makes a function `async`, with the result in its annotation, its variable's and its JSDoc comment. */
+export function declareAsync({ source }: FixSite, draft: EditSet, node: FunctionNode): void {
+  if (!draft.claims(node)) return;
+  const { parent, returnType } = node;
+  const method = is(parent, "MethodDefinition") || (is(parent, "Property") && parent.method) ? parent : undefined;
+  const start = method ? (method.computed ? source.getTokenBefore(method.key)! : method.key) : node;
+  draft.insert(start.range[0], "async ", "open-inner");
+  promise(source, draft, returnType?.typeAnnotation.range ?? documentedType(source, method ?? node));
+  const declared = declaredTypeOf(node);
+  if (is(declared, "TSFunctionType")) promise(source, draft, declared.returnType?.typeAnnotation.range);
+}
+
+/** The annotation of the variable or field that a function initialises. */
+export function declaredTypeOf({ parent }: FunctionNode): Node | undefined {
+  const holder = is(parent, "VariableDeclarator") ? parent.id : is(parent, "PropertyDefinition") ? parent : undefined;
+  return is(parent, "TSAsExpression", "TSSatisfiesExpression")
+    ? parent.typeAnnotation
+    : holder?.typeAnnotation?.typeAnnotation;
+}
+
+/** Wraps a type in `Promise<…>`, unless it is one. */
+export function promise({ text }: SourceFile, draft: EditSet, type: Range | undefined): void {
+  if (!type || /^Promise<[^|]*$|^Promise<.*>$/s.test(text.slice(...type)) || !draft.claims(`promise ${type[0]}`))
+    return;
+  draft.insert(type[0], "Promise<", "open-inner");
+  draft.insert(type[1], ">", "close-inner");
+}
+
+/** Hands what a handler throws to `next`, as Express 4 does for a handler that is not `async`. */
+export function forwardErrors({ source, isTypeScript }: FixSite, draft: EditSet, node: FunctionNode): void {
+  if (!draft.claims(node.body)) return;
+  const { newline, indent, semicolon } = layoutOf(source);
+  const { params, body } = node;
+  const next = params.length > 2 ? source.getText(params.at(-1)).replace(/\W[^]*/, "") : "next";
+  const isTyped = isTypeScript && params.some((param) => "typeAnnotation" in param && param.typeAnnotation);
+  if (params.length === 2)
+    draft.insert(params[1]!.range[1], `, next${isTyped ? ": (error: unknown) => void" : ""}`, "close");
+  const outer = newline + indentOf(source, source.getLastToken(body)!);
+  const inner = outer + indent;
+  const [open, close] = [source.getFirstToken(body)!, source.getLastToken(body)!];
+  const last = source.getTokenBefore(close, { includeComments: true })!;
+  draft.insert(open.range[1], `${inner}try {`, "before");
+  indentLines(source, draft, [body], open.loc.start.line + 1, last.loc.end.line);
+  const returns = isTypeScript ? "return " : "";
+  draft.insert(
+    last.range[1],
+    `${inner}} catch (error) {${inner}${indent}${returns}${next}(error)${semicolon}${inner}}`,
+    "after",
+  );
+}
+
+/** Where the type of a JSDoc `@returns` is, which TypeScript checks in a JavaScript file. */
+function documentedType(source: SourceFile, node: Node): Range | undefined {
+  const statement = is(node.parent, "VariableDeclarator")
+    ? node.parent.parent
+    : is(node.parent, "AssignmentExpression")
+      ? node.parent.parent
+      : node;
+  const comment = source
+    .getCommentsBefore(statement.parent?.type.startsWith("Export") ? statement.parent : statement)
+    .at(-1);
+  const tag = /@returns?\s*\{/.exec(comment?.value ?? "");
+  if (!comment || !tag) return undefined;
+  const start = comment.range[0] + "/*".length + tag.index + tag[0].length;
+  for (let end = start, depth = 1; end < comment.range[1]; end++) {
+    if (source.text[end] === "{") depth++;
+    if (source.text[end] === "}" && --depth === 0) return [start, end];
+  }
+  return undefined;
+}

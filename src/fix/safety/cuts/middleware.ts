@@ -1,0 +1,66 @@
+import { HOOK_METHODS, HOOK_REGISTRARS, REQUEST_PARAMETER } from "../../../catalog/handler-contracts.js";
+import { type Call, type Fn, methodName, type Module } from "../../../analysis/callgraph/model.js";
+import { addEffects, type Effects, noEffects } from "../../../analysis/effects/summary/effects.js";
+import { definitionOf } from "../../../analysis/ir/queries.js";
+import type { Workspace } from "../../workspace.js";
+import { mayAnswer } from "./entries.js";
+import { Stretches } from "./stretches.js";
+
+/** Where a request is passed on: at a call of `next`, or at the end of a hook. */
+type Exit = readonly [fn: Fn, next?: Call];
+
+export interface Passing {
+  readonly fn: Fn;
+  /** What runs around the passing in the same turn. */
+  readonly effects: Effects;
+  /** It answers as soon as `next` returns. */
+  readonly answers: boolean;
+}
+
+/** The functions that pass a request on. The handler runs in the same turn, so their stretch goes on into it. */
+export class Middleware {
+  readonly all: readonly Passing[];
+
+  constructor(workspace: Workspace) {
+    const stretches = workspace.one(Stretches);
+    this.all = workspace.analysis.graph
+      .index(exitsIn)
+      .get("")
+      .map(([fn, next]) => {
+        const { regionAt } = fn.module.ir;
+        const point = next?.site.to ?? fn.ir.to + 1;
+        const after = next ? stretches.after(fn, point).effects : noEffects();
+        const answers =
+          next?.site.use === "discarded" &&
+          [...after.unknown.values()].some(
+            (entry) => mayAnswer(entry) && entry.call?.fn === fn && regionAt[entry.spot.point] === regionAt[point],
+          );
+        return {
+          fn,
+          answers,
+          effects: addEffects(addEffects(noEffects(), stretches.before(fn, point).effects), after),
+        };
+      });
+  }
+}
+
+function exitsIn({ calls, functions, file }: Module): [string, Exit][] {
+  const exits = (file.isTest ? [] : calls).flatMap((call): Exit[] => {
+    if (HOOK_REGISTRARS.has(methodName(call))) return call.edges.map(({ to }) => [to]);
+    return passesOn(call) ? [[call.fn, call]] : [];
+  });
+  const hooks = (file.isTest ? [] : functions).filter(({ ir }) => HOOK_METHODS.has(ir.name)).map((fn): Exit => [fn]);
+  return [...exits, ...hooks].map((exit) => ["", exit]);
+}
+
+/** Whether a call is that of a handler's last parameter, with nothing to say. */
+function passesOn({ fn: { module }, site }: Call): boolean {
+  const callee = site.args.length === 0 ? definitionOf(module.ir, site.callee) : undefined;
+  if (callee?.kind !== "parameter" || callee.index === 0) return false;
+  const { ir, role, incoming } = module.functions[callee.fn]!;
+  const isHandler =
+    role?.timing === "handler" ||
+    incoming.some(({ call }) => methodName(call) === "use") ||
+    REQUEST_PARAMETER.test(ir.parameters[0]!.name);
+  return isHandler && callee.index === ir.parameters.length - 1;
+}

@@ -1,0 +1,113 @@
+import type { FileUse } from "../../../analysis/effects/file-uses.js";
+import { isCallersChoice, render, type SymbolicValue } from "../../../analysis/paths/symbolic-value.js";
+import { descend } from "../../../analysis/effects/propagation.js";
+import { accessWaysOf } from "../../../analysis/effects/access-ways.js";
+import { accessOf } from "../../../analysis/effects/file-accesses.js";
+import type { Graph } from "../../../analysis/callgraph/graph.js";
+import { type Call, compareCalls, methodName, type Module } from "../../../analysis/callgraph/model.js";
+import { definitionOf } from "../../../analysis/ir/queries.js";
+import { stringOf, within } from "../../../analysis/ir/module-ir.js";
+import type { FixSite } from "../../fix-site.js";
+
+/** A listing that looks at names like this passes over a lock file. */
+const NAME_TEST = /^(test|match|exec|isDirectory|minimatch|isMatch)$/;
+/** Starts each part of a path that is not known. */
+const HOLE = "\0";
+
+/** The call that lists the file's folder unfiltered or removes it, and would meet a lock file or temporary file there. */
+export function folderUseOf(site: FixSite, { file }: FileUse): FileUse | undefined {
+  const path = pathOf(file);
+  const folder = folderOf(file);
+  const above = path.split("/").map((_, depth, steps) => steps.slice(0, depth).join("/"));
+  return usesOfFolders(site, folder === undefined ? above : [folder, ...above]).find((other) => {
+    const theirs = asFolder(other.file);
+    if (other.access.effect === "remove") return theirs === folder || path.startsWith(`${theirs}/`);
+    return theirs === folder && !isFiltered(other, path);
+  });
+}
+
+/** The call that lists the file's folder, and so can find a file whose name nobody else was told. */
+export function listerOf(site: FixSite, { file }: FileUse): FileUse | undefined {
+  const folder = folderOf(file);
+  return usesOfFolders(site, folder === undefined ? [] : [folder]).find(
+    (other) => other.access.effect === "list" && asFolder(other.file) === folder,
+  );
+}
+
+/** Whether the file's folder has a name that varies. Taking a lock makes that folder, even for a wrong name. */
+export function hasNamedFolder({ file }: FileUse): boolean {
+  const steps = folderOf(file)?.split("/") ?? [];
+  return steps.length > 1 && steps.at(-1)!.includes(HOLE) && !steps.at(-1)!.endsWith("~fixed");
+}
+
+/** The call that watches the file or keeps it open to write, and would be left with the old one by an atomic write. */
+export function holderOf({ races }: FixSite, use: FileUse): FileUse | undefined {
+  return races.uses.sharing(use).find(({ access: { effect, operation } }) => {
+    if (effect === "append") return operation.stream || operation.effect === "open";
+    return effect === "watch" || (effect === "write" && operation.byDescriptor);
+  });
+}
+
+/** The uses of the calls that may list or remove one of the folders. */
+function usesOfFolders({ workspace, module, races: { uses } }: FixSite, folders: readonly string[]): FileUse[] {
+  const calls = new Set(folders.flatMap((folder) => workspace.analysis.graph.index(folderCallsIn).get(folder)));
+  return [...calls]
+    .sort(compareCalls)
+    .flatMap((call) => uses.index.accessAt(call) ?? [])
+    .flatMap((access) => uses.ofAccess(access))
+    .filter(({ file, top }) => !isCallersChoice(file) || file.kind === "text" || top.call.fn.module === module);
+}
+
+/** A module's calls that list or remove a folder, under each folder that it can be. */
+function* folderCallsIn({ calls }: Module, _: unknown, graph: Graph): Iterable<[string, Call]> {
+  for (const call of calls) {
+    const access = accessOf(call);
+    if (access?.effect === "list" || (access?.effect === "remove" && !access.operation.name.includes("unlink")))
+      for (const folder of new Set(graph.one(accessWaysOf).filesOf(access).map(asFolder))) yield [folder, call];
+  }
+}
+
+function pathOf(term: SymbolicValue): string {
+  return render(term, (part) => HOLE + part.key.replaceAll("/", ""));
+}
+
+function asFolder(term: SymbolicValue): string {
+  return pathOf(term).replace(/\/$/, "") || ".";
+}
+
+function folderOf(file: SymbolicValue): string | undefined {
+  const path = pathOf(file);
+  return path.includes("/") ? path.slice(0, path.lastIndexOf("/")) : file.kind === "text" ? "." : undefined;
+}
+
+/** Whether the code after a listing picks names by how they end, and so takes `path` but not its lock file. */
+function isFiltered(use: FileUse, path: string): boolean {
+  return descend(use.top)
+    .slice(-2)
+    .some(({ call: { fn, site } }) =>
+      fn.module.calls.some(
+        (other) =>
+          other.site.to > site.to &&
+          within(other.site.to, fn.ir) &&
+          (fn.id > 0 || other.site.to < site.to + 40) &&
+          picksByName(other, path),
+      ),
+    );
+}
+
+function picksByName(call: Call, path: string): boolean {
+  const { fn, site, apis } = call;
+  const { ir } = fn.module;
+  const name = methodName(call) ?? "";
+  if (name === "endsWith") {
+    const ending = stringOf(site.args[0] && definitionOf(ir, site.args[0]));
+    // A test for another ending, such as `.tmp`, leaves those files out and lets all others in.
+    return ending === undefined || path.endsWith(ending) || (!/\.\w+$/.test(path) && !/te?mp$|bak$|~$/.test(ending));
+  }
+  if (name !== "extname" && !apis.some(({ callee }) => callee.name === "extname")) return NAME_TEST.test(name);
+  const onlyStrips = (outer: Call): boolean =>
+    within(site.to, outer.site) &&
+    (/^(basename|replace|slice)$/.test(methodName(outer) ?? "") ||
+      outer.apis.some(({ callee }) => callee.name === "basename"));
+  return !fn.calls.some(onlyStrips);
+}

@@ -1,0 +1,97 @@
+import type { Edge, Fn } from "../../../analysis/callgraph/model.js";
+import { accessOf, fileOf } from "../../../analysis/effects/file-accesses.js";
+import type { FileContact } from "../../../analysis/effects/summary/library-calls.js";
+import { memo } from "../../../analysis/maps.js";
+import type { SymbolicEvaluator } from "../../../analysis/paths/symbolic-evaluator.js";
+import { hasTrait, isCallersChoice, type SymbolicValue } from "../../../analysis/paths/symbolic-value.js";
+import { fits, type Shape, shapesOf, withGivenNames, withoutGivenNames } from "./path-shapes.js";
+
+/** A file as the whole program names it. */
+export interface NamedFile {
+  readonly file: SymbolicValue;
+  /** One of the ways in which it is spelled. */
+  readonly parts: Shape;
+  /** The function in which it got that name, and that of the call that touches it. */
+  readonly namer: Fn;
+  readonly user: Fn;
+}
+
+/** How many callers a path is followed to. Past that it keeps its parameters, and so may be more files. */
+export const MOST_CALLERS = 200;
+
+/** Follows paths up to the callers that complete them. */
+export class FileNames {
+  private readonly names = new Map<Fn, Map<string, NamedFile[]>>();
+
+  constructor(protected readonly symbolic: SymbolicEvaluator) {}
+
+  /** The files that a path of `fn` may name, without those that each invocation has to itself. */
+  filesNamed(fn: Fn, term: SymbolicValue, user = fn): NamedFile[] {
+    const { frames } = this.symbolic;
+    return memo(
+      memo(this.names, fn, () => new Map<string, NamedFile[]>()),
+      `${user.module.index} ${term.key}`,
+      () => {
+        const found = new Map<string, NamedFile>();
+        const seen = new Set<string>();
+        const queue: [Fn, SymbolicValue][] = [[fn, term]];
+        for (const [namer, path] of queue) {
+          if (hasTrait(path, "unique")) continue;
+          const edges = path.open && queue.length < MOST_CALLERS ? callersOf(namer) : [];
+          for (const edge of edges) {
+            const lifted = frames.lift(path, edge);
+            const key = `${edge.call.fn.index} ${lifted.key}`;
+            if (!seen.has(key)) queue.push([edge.call.fn, lifted]);
+            seen.add(key);
+          }
+          if (edges.length > 0) continue;
+          const file = frames.settle(path);
+          for (const parts of shapesOf(frames.settle(withGivenNames(path))))
+            found.set(`${namer.module.index} ${file.key} ${parts.join("/")}`, { file, parts, namer, user });
+        }
+        return [...found.values()];
+      },
+    );
+  }
+
+  /** The path of a contact as its own function sees it. Nothing for a standard stream. */
+  pathOf({ call, path }: FileContact): SymbolicValue | undefined {
+    const term = this.symbolic.of(call.fn.module, path);
+    const access = accessOf(call);
+    return access ? fileOf(access, term) : term;
+  }
+
+  filesOf(contact: FileContact): NamedFile[] {
+    const path = this.pathOf(contact);
+    return path ? this.filesNamed(contact.call.fn, path) : [];
+  }
+}
+
+export function callersOf({ incoming }: Fn): Edge[] {
+  return incoming.filter(({ carries, timing, call }) => carries && timing !== "handler" && !call.fn.module.file.isTest);
+}
+
+/**
+ * Whether two paths could be spelled alike, compared from their ends. Paths that agree only in what is not known are
+ * taken to meet within one module, or else every path that a caller chooses would be every file of the project.
+ */
+export function mayBeSame(a: NamedFile, b: NamedFile): boolean {
+  return a.file.key === b.file.key && !isCallersChoice(a.file) ? true : fits(a.parts, b.parts, areNear(a, b));
+}
+
+export function mayHold(folder: NamedFile, inner: NamedFile): boolean {
+  return inner.parts.some((_, end) => end > 0 && fits(folder.parts, inner.parts.slice(0, end), areNear(folder, inner)));
+}
+
+/** Two files that may be the same, or of which one may hold the other, have one of these in common. */
+export function cluesTo({ file, parts, namer, user }: NamedFile): string[] {
+  const modules = [namer, user].map(({ module }) => `near ${module.file.path}`);
+  return [`file ${file.key}`, ...parts.map((part) => `part ${withoutGivenNames(part)}`), ...modules];
+}
+
+function areNear(a: NamedFile, b: NamedFile): boolean {
+  return (
+    a.namer.module === b.namer.module ||
+    (a.user.module === b.user.module && isCallersChoice(a.file) && isCallersChoice(b.file))
+  );
+}

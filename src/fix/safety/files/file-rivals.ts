@@ -1,0 +1,116 @@
+import { type Fn, isAsyncCode } from "../../../analysis/callgraph/model.js";
+import { hasUnseenCallers } from "../../../analysis/callgraph/unseen-callers.js";
+import { runsAsPartOf } from "../../../analysis/effects/summary/body-effects.js";
+import { changesFile, type FileContact } from "../../../analysis/effects/summary/library-calls.js";
+import type { Workspace } from "../../workspace.js";
+import { isExistenceTest, makesFolder } from "./existence.js";
+import { type Assumed, isTakenAsync, locksAt, unlockedWriter } from "./file-locks.js";
+import { servesOnlyRequests } from "../cuts/interruption.js";
+import { type Obligation, provedUnless } from "../obligation.js";
+import { SharedFiles } from "./shared-files.js";
+import { Stretches } from "../cuts/stretches.js";
+
+const MOST_CALLERS = 50;
+
+/**
+ * Proves that no other use of a file counted on a call being synchronous. Such a call is whole, and in order, for all
+ * the code of its process. An awaited one happens on another thread, at any time until it is over.
+ */
+export function proveFileUse(
+  workspace: Workspace,
+  assumed: Assumed,
+  contact: FileContact,
+  isAtomic: boolean,
+): Obligation {
+  const shared = workspace.one(SharedFiles);
+  const files = shared.filesOf(contact);
+  const { effect } = contact;
+  const cite = ({ call }: FileContact): string => workspace.wording.cite(call);
+  const rivals = (which: "changes" | "all"): FileContact[] =>
+    shared
+      .touching(files, effect, which)
+      .filter((other) => (other.call !== contact.call || staysSync(other)) && !shared.isStartUp(other));
+  const staysSync = ({ sync, call }: FileContact): boolean =>
+    sync && (!assumed.awaited.has(call) || isStillServed(assumed, call.fn));
+  const isExcluded = (): boolean => isUnderCommonLock(workspace, assumed, contact);
+  const doubt = (): string | undefined => {
+    if (files.length === 0 || effect === "check" || effect === "list") return undefined;
+    if (effect === "read") {
+      const tearing = rivals("changes").find(
+        (other) => staysSync(other) && /^(write|append|create|alters)$/.test(other.effect) && !makesFolder(other.call),
+      );
+      return tearing && !isExcluded() ? `${cite(tearing)} could write the file during the read` : undefined;
+    }
+    if (effect === "make-folder") {
+      const removal = rivals("changes").find((other) => other.effect === "remove");
+      return removal && `${cite(removal)} could remove the folder meanwhile`;
+    }
+    const isWhole = effect === "write" ? isAtomic : effect !== "append";
+    const readers = rivals("all").filter((other) => !changesFile(other));
+    const reader = readers.find((other) => other.effect === "read");
+    if (!isWhole && !isExcluded())
+      return `two calls could ${effect === "append" ? "append" : "write"} in between each other`;
+    if (!isWhole && effect !== "append" && reader) return `${cite(reader)} could see half of the file`;
+    // What takes effect in one step can be overtaken as it could have come first, unless callers count on their order.
+    const isOneStep = isAtomic && servesOnlyRequests(assumed, contact.call.fn);
+    const writers = isExcluded() ? [] : rivals("changes").filter((other) => other.effect !== "make-folder");
+    const overtaker = isOneStep
+      ? undefined
+      : writers.find((other) => staysSync(other) || (other.sync && other.effect !== effect));
+    if (overtaker) return `${cite(overtaker)} could overtake it`;
+    // A file that is replaced whole is never missing, so only a second look can notice.
+    const looks = readers.filter((other) => staysSync(other) && (effect !== "write" || !isExistenceTest(other.call)));
+    const steps = [...looks, ...writers.filter(staysSync)];
+    const creators = writers.filter((other) => staysSync(other) && other.effect !== "remove");
+    const twice =
+      steps.find((one) => (effect === "remove" && one.effect !== "read") || isFollowed(workspace, one, steps)) ??
+      readers.find((test) => staysSync(test) && creators.length > 0 && isFollowed(workspace, test, creators));
+    return twice && `the file could change just after ${cite(twice)}`;
+  };
+  return provedUnless("file", doubt());
+}
+
+/** Whether `fn` is in a function that gets a copy, and the original can still run once the program has started. */
+function isStillServed({ copied, awaited }: Assumed, fn: Fn): boolean {
+  const originalOf = (inner: Fn | undefined): Fn | undefined => {
+    while (inner && !copied.has(inner)) inner = inner.parent;
+    return inner;
+  };
+  const original = originalOf(fn);
+  const reached = new Set(original ? [original] : []);
+  for (const inner of reached) {
+    if (inner.id === 0) continue;
+    if (isAsyncCode(inner) || hasUnseenCallers(inner) || reached.size > MOST_CALLERS) return true;
+    for (const { call } of inner.incoming)
+      if (!call.fn.module.file.isTest && (!awaited.has(call) || originalOf(call.fn))) reached.add(call.fn);
+  }
+  return false;
+}
+
+/** Whether one of the `others` can come after a contact in the same turn, in its function or in a caller. */
+function isFollowed(workspace: Workspace, { call: first }: FileContact, others: readonly FileContact[]): boolean {
+  const calls = new Set([first]);
+  for (const call of calls) {
+    const { effects, isOpen } = workspace.one(Stretches).after(call.fn, call.site.to);
+    const later = [...effects.files.values()].map(({ contact }) => contact.call);
+    if (calls.size > MOST_CALLERS || others.some((other) => later.includes(other.call))) return true;
+    for (const edge of isOpen ? call.fn.incoming.filter(runsAsPartOf) : []) {
+      if (edge.iterates) return true;
+      if (!edge.call.fn.module.file.isTest) calls.add(edge.call);
+    }
+  }
+  return false;
+}
+
+/** Whether every way to a contact holds a lock that every writer of its file takes. */
+function isUnderCommonLock(workspace: Workspace, assumed: Assumed, contact: FileContact): boolean {
+  const shared = workspace.one(SharedFiles);
+  const files = shared.filesOf(contact);
+  const isCovered: Parameters<SharedFiles["wayTo"]>[1] = (call, edge) =>
+    assumed.locked.has(call)
+      ? !unlockedWriter(workspace, assumed, files)
+      : locksAt(workspace, call, edge).some(
+          (lock) => isTakenAsync(lock) && !unlockedWriter(workspace, assumed, files, lock),
+        );
+  return shared.wayTo(contact, isCovered, () => true) === undefined;
+}

@@ -1,0 +1,84 @@
+import { apply, render, rewriteOpen, type SymbolicValue } from "../../../analysis/paths/symbolic-value.js";
+
+/** A path in parts. What is not known of a part stands between two of `HOLE`. */
+export type Shape = readonly string[];
+
+const HOLE = "\0";
+/** What a caller gives, whole or as the member of that name. */
+const GIVEN = "*";
+/** A choice among more spellings than this is a hole. */
+const MOST_SPELLINGS = 8;
+
+/** Keeps the names of the members that a path reads from what callers give, which settling it would forget. */
+export function withGivenNames(path: SymbolicValue): SymbolicValue {
+  const isGiven = (part: SymbolicValue): boolean => part.kind === "parameter" || part.key.startsWith(GIVEN);
+  return rewriteOpen(path, (node) =>
+    node.kind === "field" && isGiven(node.parts[0]!) ? apply(GIVEN + node.name, node.name, [], "chosen") : node,
+  );
+}
+
+/** What two parts that are alike have in common. */
+export function withoutGivenNames(part: string): string {
+  return part
+    .split(HOLE)
+    .map((piece) => (piece.startsWith(GIVEN) ? GIVEN : piece))
+    .join(HOLE);
+}
+
+/** Each way in which a path can be spelled. */
+export function shapesOf(file: SymbolicValue): Shape[] {
+  return spellingsOf(file).map((path) =>
+    path.split("/").filter((part) => part !== "" && part !== "." && part !== ".."),
+  );
+}
+
+function spellingsOf(term: SymbolicValue): string[] {
+  const hole = (part: SymbolicValue): string => `${HOLE}${part.key.replaceAll("/", "")}${HOLE}`;
+  const [first] = term.parts;
+  let all: string[];
+  if (term.kind === "concat") {
+    all = term.parts.map(spellingsOf).reduce((heads, tails, index) => {
+      const ends = heads.length * tails.length > MOST_SPELLINGS ? [hole(term.parts[index]!)] : tails;
+      return heads.flatMap((head) => ends.map((end) => head + end));
+    });
+  } else if (term.kind === "either") all = term.parts.flatMap(spellingsOf);
+  else if (term.kind === "apply" && term.name === "choice") all = spellingsOf(first!);
+  else if (term.kind === "apply" && /^item\d*$/.test(term.name))
+    all = itemsOf(first)?.flatMap(spellingsOf) ?? [hole(term)];
+  else all = [render(term, hole)];
+  return all.length > MOST_SPELLINGS ? [hole(term)] : [...new Set(all)];
+}
+
+/** What a loop over a list of constants takes in turn. */
+function itemsOf(list: SymbolicValue | undefined): readonly SymbolicValue[] | undefined {
+  const isConstant =
+    list?.kind === "record" && list.names[0] === "0" && list.parts.every(({ kind }) => kind === "text");
+  return isConstant ? list.parts : undefined;
+}
+
+/** Whether two paths could be spelled alike, compared from their ends. Unless `isNear`, they must agree in something. */
+export function fits(a: Shape, b: Shape, isNear: boolean): boolean {
+  let agrees = false;
+  for (let back = 1; back <= Math.min(a.length, b.length); back++) {
+    const [one, other] = [a.at(-back)!.split(HOLE), b.at(-back)!.split(HOLE)];
+    const isRoot = (pieces: string[], parts: Shape): boolean => back === parts.length && pieces.length > 1;
+    if (one.length === 1 && other.length === 1) {
+      if (one[0] !== other[0]) return false;
+      agrees = true;
+      continue;
+    }
+    const [tail, otherTail] = [one.at(-1)!, other.at(-1)!];
+    if (!(other.length > 1 && tail.endsWith(otherTail)) && !(one.length > 1 && otherTail.endsWith(tail))) return false;
+    agrees ||= back > 1 && one.length === other.length && one.every((piece, index) => isAlike(piece, other[index]!));
+    // An unknown start can stand for any number of folders.
+    if (isRoot(one, a) || isRoot(other, b)) break;
+    if (!(other.length > 1 && one[0]!.startsWith(other[0]!)) && !(one.length > 1 && other[0]!.startsWith(one[0]!)))
+      return false;
+  }
+  return agrees || isNear;
+}
+
+/** What a caller gives whole may be any member of what another gives. */
+function isAlike(a: string, b: string): boolean {
+  return a === b || (a.startsWith(GIVEN) && b.startsWith(GIVEN) && [a, b].some((piece) => piece[1] === "~"));
+}

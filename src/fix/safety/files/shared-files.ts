@@ -1,0 +1,115 @@
+import type { Graph } from "../../../analysis/callgraph/graph.js";
+import { type Call, compareCalls, type Edge, type Module } from "../../../analysis/callgraph/model.js";
+import { changesFile, contactsOf, type FileContact } from "../../../analysis/effects/summary/library-calls.js";
+import { memo } from "../../../analysis/maps.js";
+import { evaluatorOf } from "../../../analysis/paths/symbolic-evaluator.js";
+import type { SymbolicValue } from "../../../analysis/paths/symbolic-value.js";
+import type { Workspace } from "../../workspace.js";
+import { callersOf, cluesTo, FileNames, mayBeSame, mayHold, MOST_CALLERS, type NamedFile } from "./file-names.js";
+
+/** A way from where an invocation starts down to a contact. */
+export interface Way {
+  /** The call in the function where it starts. */
+  readonly top: Call;
+  readonly calls: readonly Call[];
+}
+
+/** A contact and one of the files that it may touch. */
+interface NamedContact {
+  readonly contact: FileContact;
+  readonly named: NamedFile;
+}
+
+/** Who else may touch a file. Unlike the race check, which needs two paths to be equal, this asks whether they can be. */
+export class SharedFiles extends FileNames {
+  private readonly rivals = new Map<string, FileContact[]>();
+  private readonly graph: Graph;
+
+  constructor({ analysis }: Workspace) {
+    super(analysis.symbolic);
+    this.graph = analysis.graph;
+  }
+
+  /** The contacts of the project that may touch one of the files, or a folder that holds it, or a file in it. */
+  touching(files: readonly NamedFile[], effect: FileContact["effect"], which: "changes" | "all"): FileContact[] {
+    const isFolder = effect === "list" || effect === "remove";
+    const rivalsOf = (file: NamedFile): FileContact[] =>
+      cluesTo(file)
+        .flatMap((clue) => this.graph.index(contactsIn).get(clue))
+        .filter(
+          ({ contact, named }) =>
+            (which === "all" || changesFile(contact)) &&
+            (mayBeSame(file, named) ||
+              (isFolder && mayHold(file, named)) ||
+              (removesFolder(contact) && mayHold(named, file))),
+        )
+        .map(({ contact }) => contact)
+        .sort((a, b) => compareCalls(a.call, b.call));
+    const keyOf = ({ namer, user, file, parts }: NamedFile): string =>
+      [which, isFolder, namer.module.index, user.module.index, file.key, ...parts].join(" ");
+    return [...new Set(files.flatMap((file) => memo(this.rivals, keyOf(file), () => rivalsOf(file))))];
+  }
+
+  /** Whether a contact is over before the program serves anything: only top levels run it, and they wait for it. */
+  isStartUp(contact: FileContact): boolean {
+    return (
+      contact.sync &&
+      this.wayTo(
+        contact,
+        ({ fn }) => fn.id === 0,
+        () => true,
+        true,
+      ) === undefined
+    );
+  }
+
+  /**
+   * A way to a contact on which no call is `covered` and the path stays `relevant`, if there is one. A search that is
+   * cut short gives the way that it was on.
+   */
+  wayTo(
+    contact: FileContact,
+    covered: (call: Call, edge: Edge | undefined) => boolean,
+    relevant: (named: NamedFile) => boolean,
+    stopsAtAsync = false,
+  ): Way | undefined {
+    const { frames } = this.symbolic;
+    const path = this.pathOf(contact);
+    const queue: [Call[], Edge | undefined, SymbolicValue][] = path ? [[[contact.call], undefined, path]] : [];
+    const seen = new Set<string>();
+    for (const [calls, by, term] of queue) {
+      const top = calls[0]!;
+      const { fn } = top;
+      if (covered(top, by) || !this.filesNamed(fn, term, contact.call.fn).some(relevant)) continue;
+      const edges = callersOf(fn);
+      const starts = fn.role?.timing === "handler" || (stopsAtAsync && (fn.ir.async || fn.role !== undefined));
+      if (edges.length === 0 || starts || queue.length > MOST_CALLERS) return { top, calls };
+      for (const edge of edges) {
+        const lifted = frames.lift(term, edge);
+        const key = `${edge.call.fn.index} ${edge.call.site.to} ${lifted.key}`;
+        if (!seen.has(key)) queue.push([[edge.call, ...calls], edge, lifted]);
+        seen.add(key);
+      }
+    }
+    return undefined;
+  }
+}
+
+/** A module's contacts, under each clue to a file that they may touch. */
+function* contactsIn({ file, calls }: Module, _: unknown, graph: Graph): Iterable<[string, NamedContact]> {
+  for (const call of file.isTest ? [] : calls) {
+    if (!call.apis.some(({ callee }) => /fs|file|\/locks$/.test(callee.module))) continue;
+    for (const contact of contactsOf(call)) {
+      for (const named of graph.one(fileNamesOf).filesOf(contact))
+        for (const clue of new Set(cluesTo(named))) yield [clue, { contact, named }];
+    }
+  }
+}
+
+function fileNamesOf(graph: Graph): FileNames {
+  return new FileNames(graph.one(evaluatorOf));
+}
+
+function removesFolder({ effect, call }: FileContact): boolean {
+  return effect === "remove" && !call.apis.some(({ callee }) => /unlink|rename/.test(callee.name));
+}

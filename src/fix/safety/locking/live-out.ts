@@ -1,0 +1,139 @@
+import type { TSESLint } from "@typescript-eslint/utils";
+import type { FixSite } from "../../fix-site.js";
+import { ownerOf } from "../../../syntax/nodes.js";
+import {
+  ancestors,
+  contains,
+  descendants,
+  is,
+  isFunction,
+  keyOf,
+  type Node,
+  type Variable,
+  variableAt,
+} from "../../../syntax/nodes.js";
+import { isInside, ownNodes, type Span, spanOf, statementsIn } from "../../../syntax/span.js";
+
+/** A variable whose value must come out of the callback, because code after it reads it. */
+export interface LiveOut {
+  readonly name: string;
+  /** Empty when it is declared before the span and only assigned there. */
+  readonly keyword: "const " | "let " | "var " | "";
+  readonly annotation: string;
+  /** It is known not to be a promise, which returning it bare would unwrap. */
+  readonly isPlain: boolean;
+}
+
+type Reference = TSESLint.Scope.Reference;
+
+const PLAIN_RESULT =
+  /^(parse|stringify|Number|String|parseInt|parseFloat|filter|map|slice|concat|split|trim|findIndex)$/;
+
+/** What a span hands to the code after it. Nothing if its declarations cannot be moved into a callback. */
+export function liveOutOf(site: FixSite, span: Span): LiveOut[] | undefined {
+  const { source } = site;
+  const liveOut: LiveOut[] = [];
+  const own = ownNodes(source, span.nodes);
+  if (
+    own.some(
+      (node) => /^(Export|Import|TSImportEquals|TSExportAssignment)/.test(node.type) && !is(node, "ImportExpression"),
+    )
+  ) {
+    return undefined;
+  }
+  if (span.nodes.some((node) => is(node, "VariableDeclaration") && node.kind.endsWith("using"))) return undefined;
+  const declared = own
+    .filter((node) => node.type.endsWith("Declaration"))
+    .flatMap((node) => source.getDeclaredVariables(node));
+  for (const variable of new Set(declared)) {
+    const outside = variable.references.filter(({ identifier }) => !isInside(span, identifier));
+    if (outside.length === 0) continue;
+    const [definition, second] = variable.defs;
+    const declarator = definition?.node;
+    if (second || !is(declarator, "VariableDeclarator")) return undefined;
+    // Earlier and hoisted code could run while the callback does, and find the outer variable not yet set.
+    const runsEarly = ({ identifier }: Reference): boolean =>
+      identifier.range[0] < span.range[0] ||
+      ancestors(identifier).some(
+        (outer) => is(outer, "FunctionDeclaration") && !contains(outer, declarator) && isMentionedBy(site, span, outer),
+      );
+    const isShared = variable.references.some(
+      ({ identifier }) => isInside(span, identifier) && ownerOf(identifier) !== span.owner,
+    );
+    const isReassigned = outside.some((reference) => reference.isWrite());
+    if (outside.some(runsEarly) || (isShared && (isReassigned || isAssignedInClosure(variable, span))))
+      return undefined;
+    const { id, init, parent } = declarator;
+    liveOut.push({
+      name: variable.name,
+      keyword: parent.kind === "var" ? "var " : isReassigned ? "let " : "const ",
+      annotation: isReassigned && is(id, "Identifier") && id.typeAnnotation ? source.getText(id.typeAnnotation) : "",
+      isPlain: is(id, "Identifier") && parent.kind === "const" && isPlainValue(init),
+    });
+  }
+  if (!site.isTypeScript) return liveOut;
+  // TypeScript does not see that a callback assigns, so the assignment is made again outside.
+  const assigned = outerVariables(site, span).filter(
+    ({ references }) =>
+      references.some((reference) => reference.isWrite() && isInside(span, reference.identifier)) &&
+      references.some(({ identifier }) => identifier.range[0] >= span.range[1]),
+  );
+  return [...liveOut, ...assigned.map(({ name }): LiveOut => ({ name, keyword: "", annotation: "", isPlain: false }))];
+}
+
+/** The span, begun early enough to hold the declarations just above it whose first real value it supplies. */
+export function withOwnDeclarations(site: FixSite, span: Span): Span {
+  const list = statementsIn(span.nodes[0]!.parent);
+  if (!list || span.kind !== "statements") return span;
+  const filled = outerVariables(site, span).filter((variable) =>
+    variable.references.some((reference) => reference.isWrite() && isInside(span, reference.identifier)),
+  );
+  const end = list.indexOf(span.nodes.at(-1)!) + 1;
+  let start = list.indexOf(span.nodes[0]!);
+  for (let index = start - 1; is(list[index], "VariableDeclaration"); index--) {
+    const statement = list[index]!;
+    if (ownNodes(site.source, [statement]).some((node) => is(node, "CallExpression", "AwaitExpression"))) break;
+    if (site.source.getDeclaredVariables(statement).some((variable) => filled.includes(variable))) start = index;
+  }
+  return spanOf("statements", list.slice(start, end), span.owner);
+}
+
+/** The variables that the span mentions and that its own function declares elsewhere. */
+export function outerVariables({ source }: FixSite, span: Span): Variable[] {
+  const found = span.nodes
+    .flatMap((node) => descendants(source, node))
+    .flatMap((node) => (is(node, "Identifier") ? (variableAt(source, node, node.name) ?? []) : []));
+  return [...new Set(found)].filter(
+    ({ scope, identifiers: [id], references }) =>
+      scope.variableScope.block === span.owner &&
+      id &&
+      !isInside(span, id) &&
+      references.some(({ identifier }) => isInside(span, identifier)),
+  );
+}
+
+function isMentionedBy({ source }: FixSite, span: Span, declaration: Node): boolean {
+  const [variable] = source.getDeclaredVariables(declaration);
+  const isEarly = ({ identifier }: Reference): boolean =>
+    identifier.range[0] < span.range[1] || ownerOf(identifier) !== span.owner;
+  return variable?.references.some(isEarly) ?? true;
+}
+
+function isAssignedInClosure({ references }: Variable, span: Span): boolean {
+  return references.some(
+    (reference) =>
+      reference.isWrite() &&
+      ancestors(reference.identifier).some((outer) => isFunction(outer) && isInside(span, outer)),
+  );
+}
+
+function isPlainValue(node: Node | null): boolean {
+  if (is(node, "TSAsExpression")) return isPlainValue(node.expression);
+  if (!is(node, "CallExpression")) {
+    return is(node, "AwaitExpression", "BinaryExpression", "ObjectExpression", "ArrayExpression", "TemplateLiteral");
+  }
+  const { callee } = node;
+  return PLAIN_RESULT.test(
+    is(callee, "MemberExpression") ? (keyOf(callee) ?? "") : is(callee, "Identifier") ? callee.name : "",
+  );
+}
