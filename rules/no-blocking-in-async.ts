@@ -1,7 +1,8 @@
 import type { TSESLint } from "@typescript-eslint/utils";
 import type { ApiName } from "../src/catalog/api-name.js";
 import { DEFAULT_BLOCKING } from "../src/analysis/analysis.js";
-import type { BlockingOptions, Placement } from "../src/analysis/checks/blocking/blocking.js";
+import type { BlockingOptions } from "../src/analysis/checks/blocking/blocking.js";
+import { placementOf, type Selection } from "../src/analysis/checks/blocking/findings.js";
 import { BLOCKING_MESSAGES, describeBlocking } from "../src/analysis/checks/blocking/wording.js";
 import { repairBlocking } from "../src/fix/plan/blocking-repairs.js";
 import { SUGGESTIONS, type Suggestion } from "../src/fix/repairs.js";
@@ -14,11 +15,14 @@ import { functionList } from "../src/eslint/schemas.js";
 import { reportSkipped, SKIPPED_MESSAGE } from "../src/eslint/skipped-calls.js";
 import { warnOfNoHandler } from "../src/eslint/warnings.js";
 
-interface Options extends BlockingOptions, Placement {
+interface Options extends Omit<BlockingOptions, "minCost">, Omit<Selection, "roots"> {
   readonly handlers: readonly ApiName[];
 }
 
 type MessageId = keyof typeof BLOCKING_MESSAGES | "skipped" | Suggestion;
+
+// ESLint would merge a default cost in, and it could then not be told from one that the user chose.
+const { minCost: DEFAULT_COST, ...DEFAULTS } = DEFAULT_BLOCKING;
 
 const COSTS = ["probe", "io", "stall"];
 
@@ -38,7 +42,11 @@ const rule: TSESLint.RuleModule<MessageId, [Options]> = {
             enum: ["auto", "async", "handlers"],
             description: "Async code that is not one-shot, all async code, or only what a handler reaches.",
           },
-          minCost: { type: "string", enum: COSTS, description: "The cheapest call that is reported." },
+          minCost: {
+            type: "string",
+            enum: COSTS,
+            description: "The cheapest call that is reported. The default is `probe`.",
+          },
           reportAt: {
             type: "string",
             enum: ["auto", "caller", "source"],
@@ -47,7 +55,8 @@ const rule: TSESLint.RuleModule<MessageId, [Options]> = {
           },
           groupMinor: {
             type: "boolean",
-            description: "One report for all of an application's minor calls of a kind. On with `reportAt: auto`.",
+            description:
+              "One report for all of an application's minor calls of a kind. On unless the roots, cost or place are chosen.",
           },
           unknownCalls: {
             type: "string",
@@ -62,7 +71,7 @@ const rule: TSESLint.RuleModule<MessageId, [Options]> = {
         },
       },
     ],
-    defaultOptions: [{ ...DEFAULT_BLOCKING, reportAt: "auto", handlers: [] }],
+    defaultOptions: [{ ...DEFAULTS, reportAt: "auto", handlers: [] }],
     messages: {
       ...BLOCKING_MESSAGES,
       skipped: SKIPPED_MESSAGE,
@@ -70,7 +79,8 @@ const rule: TSESLint.RuleModule<MessageId, [Options]> = {
     },
   },
   create(context) {
-    const options = optionsOf(context, DEFAULT_BLOCKING);
+    const given = optionsOf(context, DEFAULTS);
+    const options = { minCost: DEFAULT_COST, ...given };
     declareRegistrars(context, options.handlers);
     declareFixOptions(context, { blocking: options });
     return {
@@ -79,7 +89,7 @@ const rule: TSESLint.RuleModule<MessageId, [Options]> = {
         const blocking = analysis.blocking({ ...options, dependencies: settings.dependencies });
         reportSkipped(context);
         warnOfNoHandler(lintedFile(context), blocking);
-        const reports = newBlocking(baselineOf(settings), analysis, blocking, module, options);
+        const reports = newBlocking(baselineOf(settings), analysis, blocking, module, placementOf(given));
         const edits = editsFor(
           context,
           reports.map(({ findings }) => findings[0]!),

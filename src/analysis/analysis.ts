@@ -71,7 +71,7 @@ export class Analysis {
     return memo(
       this.blockings,
       JSON.stringify(options),
-      () => new Blocking(this.graph, this.contexts, this.oneShot, () => this.symbolic, options),
+      () => new Blocking(this.graph, this.contexts, this.oneShot, options),
     );
   }
 

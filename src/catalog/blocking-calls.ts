@@ -22,7 +22,7 @@ export interface BlockingCall extends ApiName {
   readonly readsDescriptor?: boolean;
   /**
    * Why it is seldom worth a report of its own, unless its arguments make it a stall. A `brief` call changes one
-   * directory entry or takes microseconds, and a `small` one moves one folder's names or one buffer.
+   * directory entry or takes microseconds, and a `small` one moves one folder's names, one line or one buffer.
    */
   readonly minor?: "brief" | "small" | "statement";
   /** It removes a tree, or just as well one file. */
@@ -55,7 +55,8 @@ function fsFamily(module: string, twinModule?: string): BlockingCall[] {
   return [
     ...byPath("access lstat readlink realpath stat statfs", { cost: "probe" }),
     ...rows(module, "existsSync realpathSync.native fstatSync closeSync opendirSync().closeSync", { cost: "probe" }),
-    ...byPath("appendFile copyFile writeFile", { cost: "io" }),
+    ...byPath("copyFile writeFile", { cost: "io" }),
+    ...byPath("appendFile", SMALL),
     ...byPath("chmod chown lchmod lchown link lutimes mkdir mkdtemp open opendir", BRIEF),
     ...byPath("rename symlink truncate unlink utimes", BRIEF),
     ...byPath("cp", { cost: "io", walks: true }),

@@ -63,16 +63,6 @@ const LOWDB_CHAINS = [
 export const CHECKOUT_FILE =
   /(^|\/)(package(-lock|\.\w+)?\.json|[jt]sconfig[\w.]*\.json|manifest\.json|\.\w+ignore|\.env[\w.]*|Dockerfile|README|CHANGELOG)$|\.(mdx?|[cm]?[jt]sx?|html|s?css|vue|svelte|gradle|plist|xml|svg)$/;
 
-/** Types of file that stay small: settings, keys, templates and markers. */
-export const SMALL_TYPE = /\.(ya?ml|toml|ini|conf|config|cfg|env|properties|pem|key|crt|cert|pub|hbs|ejs|sh|pid|lock)$/;
-
-/** Names of files that stay small when the program spells them out in full, as against naming them after a record. */
-export const SMALL_FILE = /^\.?[\w-]+$|^\.env|\.(json[c5]?|html?|css|[cm]?[jt]s|txt|md)$/;
-
-/** The same by what the source calls the path, as in `options.caFile`, `tls.key` or `templatePath()`. */
-export const SMALL_FILE_VARIABLE =
-  /(key|cert|\bca|pem|pid|credentials|secret|token|template|version|script|marker)(_?(file|path|location))+(\(\))?$|(ssl|tls|https|settings|options|config)[._]?(key|cert|ca)$/i;
-
 export const fileOperations: readonly FileOperation[] = [
   ...forms(FS, "readFile", { effect: "read", path: 0 }, true),
   ...forms(FS, "read readv", { effect: "read", path: 0, byDescriptor: true }),

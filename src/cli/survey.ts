@@ -2,6 +2,7 @@ import type { ApiName } from "../catalog/api-name.js";
 import type { Cost } from "../catalog/blocking-calls.js";
 import { Analysis, DEFAULT_BLOCKING, DEFAULT_RACES } from "../analysis/analysis.js";
 import type { Blocking, BlockingOptions, ReportAt } from "../analysis/checks/blocking/blocking.js";
+import { placementOf } from "../analysis/checks/blocking/findings.js";
 import type { Races } from "../analysis/checks/races/races.js";
 import { Wording } from "../analysis/checks/wording.js";
 import type { Call, Fn, Module, Spot } from "../analysis/callgraph/model.js";
@@ -44,7 +45,7 @@ export class Survey {
   readonly blockingOptions: BlockingOptions;
   readonly reportAt: ReportAt;
   /** The command lists every call, unless it follows ESLint's configuration. */
-  readonly groupMinor: boolean | undefined;
+  readonly groupMinor: boolean;
   readonly raceOptions: typeof DEFAULT_RACES;
   /** Analyses another version of the project in the same way. */
   readonly analyse: (view: View) => Analysis;
@@ -108,7 +109,8 @@ export class Survey {
     const { minCost = ofRules.minCost, roots = ofRules.roots, acrossProcesses = ofRules.acrossProcesses } = options;
     this.blockingOptions = { ...ofRules, minCost, roots, dependencies: settings.dependencies };
     this.reportAt = reportAt;
-    this.groupMinor = configured ? groupMinor : false;
+    const selection = { ...ofBlocking, roots, reportAt, groupMinor, ...(options.minCost && { minCost }) };
+    this.groupMinor = configured !== undefined && placementOf(selection).groupMinor;
     this.blocking = this.analysis.blocking(this.blockingOptions);
     this.raceOptions = { ...ofRules, acrossProcesses };
     this.races = this.analysis.races(this.raceOptions);

@@ -8,7 +8,7 @@ import { distinct, inSourceOrder, keyOf, type Place, sample } from "./place.js";
 
 const SAMPLE_SIZE = 60;
 const PRESETS = {
-  recommended: { options: DEFAULT_BLOCKING, placement: { reportAt: "auto" } },
+  recommended: { options: DEFAULT_BLOCKING, placement: { reportAt: "auto", groupMinor: true } },
   server: {
     options: { ...DEFAULT_BLOCKING, roots: "handlers", minCost: "io" },
     placement: { reportAt: "source", groupMinor: true },

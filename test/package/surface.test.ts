@@ -42,7 +42,15 @@ test.for(["no-blocking-in-async", "no-unlocked-write"])("%s refuses an ESLint th
 
 test.for([
   ["recommended", {}],
-  ["server", { "interlock/no-blocking-in-async": ["error", { roots: "handlers", minCost: "io", reportAt: "source" }] }],
+  [
+    "server",
+    {
+      "interlock/no-blocking-in-async": [
+        "error",
+        { roots: "handlers", minCost: "io", reportAt: "source", groupMinor: true },
+      ],
+    },
+  ],
   ["strict", { "interlock/no-unlocked-write": ["error", { acrossProcesses: true }] }],
 ] as const)("%s turns on every rule, and sets no files or parser", ([name, options]) => {
   const preset = plugin.configs[name];
@@ -59,7 +67,6 @@ test("the main rules' options and defaults", () => {
   expect(plugin.rules?.["no-blocking-in-async"]?.meta?.defaultOptions).toEqual([
     {
       roots: "auto",
-      minCost: "probe",
       reportAt: "auto",
       unknownCalls: "ignore",
       blocking: [],

@@ -21,13 +21,36 @@ describe("an application's minor calls", () => {
     expect(await groupsIn(root, { preset: "server" })).toEqual(["brief.js:7 minor", "database.js:6 statement"]);
   });
 
-  test.each([{ groupMinor: false }, { reportAt: "caller" }, { reportAt: "source" }, { roots: "async" }])(
-    "are each reported with %o",
-    async (options) => {
-      expect(await groupsIn(root, withOptions(options))).toEqual([]);
-      expect(await lint(root, withOptions(options), "brief.js")).toHaveLength(13);
-    },
-  );
+  test.each([
+    [{ groupMinor: false }, 7],
+    [{ reportAt: "caller" }, 7],
+    [{ reportAt: "source" }, 7],
+    [{ roots: "async" }, 7],
+    [{ roots: "handlers" }, 7],
+    [{ minCost: "probe" }, 7],
+    [{ minCost: "io" }, 6],
+  ])("are each reported with %o", async (options, count) => {
+    expect(await groupsIn(root, withOptions(options))).toEqual([]);
+    expect(await lint(root, withOptions(options), "brief.js")).toHaveLength(count);
+  });
+
+  test.each([{ allow: [] }, { minCost: "io", groupMinor: true }])("stay grouped with %o", async (options) => {
+    expect(await groupsIn(root, withOptions(options))).toHaveLength(2);
+  });
+
+  test("include no whole file on a served path under `server`", async () => {
+    const reports = await lint(root, { preset: "server", rules: { [UNLOCKED]: "off" } }, "whole-files.js");
+    expect(reports.map(({ line, messageId }) => `${line} ${messageId}`)).toEqual(
+      [5, 6, 7, 8, 11].map((line) => `${line} direct`),
+    );
+  });
+
+  test("include what runs only at launch", async () => {
+    const lines = async (options: object) =>
+      (await lint(root, withOptions(options), "server.js")).map(({ line }) => line);
+    expect(await lines({})).toEqual([]);
+    expect(await lines({ groupMinor: false })).toEqual([7, 8, 13, 17]);
+  });
 
   test("follow an edit to an earlier file, and are ungrouped once the project is small", async () => {
     const copy = temporaryProject(root);

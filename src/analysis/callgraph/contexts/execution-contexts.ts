@@ -93,7 +93,7 @@ export class ExecutionContexts {
   }
 
   /** Package exports with their methods, handlers that nothing registers, and namesakes of unresolved method calls. */
-  private hasUnseenCallers(fn: Fn): boolean {
+  hasUnseenCallers(fn: Fn): boolean {
     const { graph } = this;
     if (fn.role?.timing === "handler" && fn.incoming.every((edge) => edge.timing !== "handler")) return true;
     const exported = graph.index(publicFunctions).get(fn);

@@ -5,13 +5,12 @@ import { type Call, type Edge, type Fn, isAsyncCode, type Module, type Spot, spo
 import type { OneShot } from "../../callgraph/one-shot/one-shot.js";
 import { Preconditions } from "../../callgraph/contexts/preconditions.js";
 import { isApplication } from "../../callgraph/contexts/application.js";
-import { Serving } from "../../callgraph/contexts/serving.js";
+import { Launch } from "../../callgraph/contexts/launch.js";
 import { Dependencies } from "../../dependencies/dependencies.js";
 import { type BlockingSource, BlockingSources, type SourceOptions } from "../../effects/blocking-sources.js";
-import { movesSmallFile } from "../../effects/minor-sources.js";
-import type { SymbolicEvaluator } from "../../paths/symbolic-evaluator.js";
 import { memo } from "../../maps.js";
-import { MinorCalls, type MinorKind } from "./minor-calls.js";
+import type { BlockingFinding, BlockingReport, Placement, ReportAt } from "./findings.js";
+import { MinorCalls } from "./minor-calls.js";
 import { asyncCodeWithoutHandler } from "./no-handler.js";
 import { admit, type Descent, Descents, lift, startAt, type Terrain } from "./descents.js";
 
@@ -23,35 +22,7 @@ export interface BlockingOptions extends SourceOptions {
   readonly dependencies?: boolean;
 }
 
-/** Async code that waits for a blocking source. */
-export interface BlockingFinding {
-  /** The innermost async code. */
-  readonly fn: Fn;
-  /** The call in `fn`, or the keyword of a loop that spins there. */
-  readonly spot: Spot;
-  readonly call: Call | undefined;
-  /** From `call` down to the function that holds the source. Empty when the source is in `fn`. */
-  readonly chain: readonly Edge[];
-  readonly source: BlockingSource;
-  readonly handler: Fn | undefined;
-}
-
-/** `auto` is at each caller, but once at the source when many callers share it. */
-export type ReportAt = "auto" | "caller" | "source";
-
-/** One finding at its call, or all the findings of a source at that source, nearest first. */
-export interface BlockingReport {
-  readonly at: "caller" | "source";
-  readonly findings: readonly BlockingFinding[];
-  /** It stands for all of an application's minor calls of this kind, at the first of them. */
-  readonly group?: MinorKind;
-}
-
-/** Where the rule puts its reports. `groupMinor` goes with `auto`, unless all async code is asked for. */
-export interface Placement {
-  readonly reportAt: ReportAt;
-  readonly groupMinor?: boolean;
-}
+export type { BlockingFinding, BlockingReport, Placement, ReportAt };
 
 /** A source that more calls than this wait for is one fault, and is reported once. */
 const MOST_CALLERS = 5;
@@ -72,7 +43,6 @@ export class Blocking {
     private readonly graph: Graph,
     private readonly contexts: ExecutionContexts,
     private readonly oneShot: OneShot,
-    private readonly symbolic: () => SymbolicEvaluator,
     private readonly options: BlockingOptions,
   ) {
     const finder = (this.finder = new BlockingSources(
@@ -88,7 +58,7 @@ export class Blocking {
         !finder.isAllowed(edge.call) &&
         !contexts.isExcused(edge.call),
     };
-    this.minorCalls = new MinorCalls(graph, new Serving(graph, contexts, oneShot.programs), {
+    this.minorCalls = new MinorCalls(graph, new Launch(graph, contexts, oneShot.programs), {
       sourcesOf: (fn) => this.terrain.sourcesOf(fn),
       findingsFrom: (source) => this.findingsFrom(source),
       isShared: (source) => this.isShared(source),
@@ -120,9 +90,8 @@ export class Blocking {
   /** What is to be reported in a module. */
   reportsIn(module: Module, { reportAt, groupMinor }: Placement): BlockingReport[] {
     const reports = this.placed(module, reportAt);
-    const groups = groupMinor ?? (reportAt === "auto" && this.options.roots !== "async");
     const hasAny = reports.length > 0 || (!module.file.isTest && this.sourcesIn(module).length > 0);
-    return groups && hasAny && this.isApplication ? this.minorCalls.grouped(module, reports) : reports;
+    return groupMinor && hasAny && this.isApplication ? this.minorCalls.grouped(module, reports) : reports;
   }
 
   private get isApplication(): boolean {
@@ -190,13 +159,7 @@ export class Blocking {
           COST_RANK[cost] >= COST_RANK[this.options.minCost] &&
           !isAllowed(fn) &&
           !this.contexts.isExcused(call ?? standIn(fn, spot)),
-      )
-      .map((source) => (this.isSmall(source) ? { ...source, minor: "small" } : source));
-  }
-
-  private isSmall({ kind, cost, minor, call }: BlockingSource): boolean {
-    const mayBe = kind === "catalogue" && cost === "io" && !minor;
-    return mayBe && this.isApplication && movesSmallFile(call!, this.symbolic);
+      );
   }
 
   /** The descents of async code that end at `source`, the shortest first. */

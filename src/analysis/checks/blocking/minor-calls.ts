@@ -1,17 +1,11 @@
 import { apiKey, type ApiName, byApi } from "../../../catalog/api-name.js";
 import { blockingCalls } from "../../../catalog/blocking-calls.js";
-import type { Serving } from "../../callgraph/contexts/serving.js";
+import type { Launch } from "../../callgraph/contexts/launch.js";
 import type { Graph } from "../../callgraph/graph.js";
 import { compareModules, type Fn, methodName, type Module } from "../../callgraph/model.js";
 import type { BlockingSource } from "../../effects/blocking-sources.js";
 import { memo } from "../../maps.js";
-import type { BlockingFinding, BlockingReport } from "./blocking.js";
-
-/**
- * The groups of calls that are seldom worth a change of their own. A `statement` comes with the choice of a synchronous
- * database. A `minor` call moves little data, or is no part of any handler's everyday work.
- */
-export type MinorKind = "minor" | "statement";
+import type { BlockingFinding, BlockingReport, MinorKind } from "./findings.js";
 
 /** What the grouping needs of the blocking check. */
 export interface Sources {
@@ -37,7 +31,7 @@ export class MinorCalls {
 
   constructor(
     private readonly graph: Graph,
-    private readonly serving: Serving,
+    private readonly launch: Launch,
     private readonly sources: Sources,
   ) {}
 
@@ -50,14 +44,14 @@ export class MinorCalls {
       if (member && !firsts.has(member.kind)) firsts.set(member.kind, member.finding);
     }
     return [
-      ...reports.filter(({ findings }) => findings.some((finding) => !this.kindOf(finding))),
+      ...reports.filter(({ findings }) => findings.some((finding) => !this.isGrouped(finding))),
       ...[...firsts]
         .filter(([kind]) => !this.beginsBefore(module, kind))
         .map(([group, finding]): BlockingReport => ({ at: "source", findings: [finding], group })),
     ];
   }
 
-  /** It looks backwards from the module, and so no further than the member before. */
+  /** It is asked only for a module that holds a member, and looks back no further than the member before. */
   private beginsBefore(module: Module, kind: MinorKind): boolean {
     this.knownHolders ??= [...new Set(this.graph.apiCalls(isCatalogued).map(({ fn }) => fn))];
     const isMember = (source: BlockingSource): boolean => this.membershipOf(source)?.kind === kind;
@@ -70,27 +64,29 @@ export class MinorCalls {
   private membershipOf(source: BlockingSource): Membership | undefined {
     if (!isInferred(source)) return undefined;
     return memo(this.memberships, source, () => {
-      let unserved: Membership | undefined;
+      const own = this.ownKindOf(source);
+      let nearest: BlockingFinding | undefined;
       for (const finding of this.sources.findingsFrom(source)) {
-        const kind = this.kindOf(finding);
-        if (!kind || this.serving.isServed(finding.fn)) return kind && { kind, finding };
-        unserved ??= { kind, finding };
+        if (own) return { kind: own, finding };
+        if (!this.launch.runsOnly(finding.spot)) return undefined;
+        nearest ??= finding;
       }
-      return unserved;
+      return nearest && { kind: "minor", finding: nearest };
     });
   }
 
-  private kindOf({ source, fn, handler }: BlockingFinding): MinorKind | undefined {
-    const { minor, cost } = source;
-    if (!isInferred(source)) return undefined;
-    // A stall is dear enough to report for a caller that is out of view.
-    if (!this.serving.isServed(fn))
-      return cost === "stall" && !minor && !handler && this.serving.mayBeCalled(fn) ? undefined : "minor";
+  private isGrouped({ source, spot }: BlockingFinding): boolean {
+    return isInferred(source) && (this.ownKindOf(source) !== undefined || this.launch.runsOnly(spot));
+  }
+
+  /** The group that a call is in whoever runs it. */
+  private ownKindOf(source: BlockingSource): MinorKind | undefined {
+    const { minor } = source;
     if (minor === "statement") return minor;
     return minor === "brief" || (minor === "small" && !this.isHot(source)) ? "minor" : undefined;
   }
 
-  /** A small file adds up when it is read from all over the program, or for every request. */
+  /** A line or a listing adds up when all the program asks for it, or every request does. */
   private isHot(source: BlockingSource): boolean {
     const { sources } = this;
     return memo(
