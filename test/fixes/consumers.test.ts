@@ -5,7 +5,8 @@ import { promisify } from "node:util";
 import { build } from "esbuild";
 import ts from "typescript";
 import { afterAll, expect, test } from "vitest";
-import { FIXTURES, removeTemporaryProjects, REPOSITORY, writeFiles } from "../harness/lint.js";
+import { FIXTURES, lint, removeTemporaryProjects, REPOSITORY, writeFiles } from "../harness/lint.js";
+import { STRESS } from "../harness/stress.js";
 import { fix, installedProject } from "./checks.js";
 import { typeChecker } from "./types.js";
 
@@ -76,7 +77,13 @@ test.each([
   expect(typeChecker([path], options)(path)).toEqual([]);
 });
 
-test("the demo loses orders before --fix and none after", async () => {
+test("--fix leaves the demo's server with no finding", async () => {
+  const root = installedProject(join(FIXTURES, "demo/shop"));
+  expect(await fix(root)).not.toEqual([]);
+  expect(await lint(root)).toEqual([]);
+});
+
+test.runIf(STRESS)("the demo loses orders before --fix and none after", async () => {
   const { stdout } = await node(REPOSITORY, "fixtures/demo/demo.js");
   expect(stdout).toMatch(/Lost update[^]*blocks the event loop[^]*: [1-9]\d* lost[^]*No findings[^]*: 0 lost/);
 });

@@ -4,6 +4,7 @@ import { join } from "node:path";
 import { promisify } from "node:util";
 import { afterAll, describe, expect, test } from "vitest";
 import { lint, type LintOptions, removeTemporaryProjects, writeFiles } from "../harness/lint.js";
+import { STRESS } from "../harness/stress.js";
 import { applied, fix, installedProject } from "./checks.js";
 
 afterAll(removeTemporaryProjects);
@@ -14,8 +15,8 @@ async function fixedText(name: string, text: string, options?: LintOptions) {
   return readFileSync(join(root, name), "utf8");
 }
 
-/** Runs the program, and then a hundred calls at once of its `work`, if it exports that. */
-const DRIVER = `import("./main.mjs").then(({ work }) => work && Promise.all(Array.from({ length: 100 }, work)).then(() => console.log(fs.readFileSync("n.txt", "utf8"))))`;
+/** Runs the program, and then many calls at once of its `work`, if it exports that. */
+const DRIVER = `import("./main.mjs").then(({ work }) => work && Promise.all(Array.from({ length: ${STRESS ? 100 : 20} }, work)).then(() => console.log(fs.readFileSync("n.txt", "utf8"))))`;
 const run = async (root: string) => (await promisify(execFile)(process.execPath, ["-e", DRIVER], { cwd: root })).stdout;
 
 const UPDATE = `#!/usr/bin/env node
@@ -132,7 +133,7 @@ import { scryptSync } from "node:crypto"
 import { execSync } from "node:child_process"
 import zlib from "node:zlib"
 `;
-  const hundred = "export { work }";
+  const many = "export { work }";
 
   async function compare(code: string, edit: (root: string) => Promise<unknown>) {
     const root = installedProject({ "main.mjs": header + code, "n.txt": "0" });
@@ -169,24 +170,24 @@ console.log(await work())`,
 console.log(await work(20))`,
     ],
     [
-      "a hundred updates",
-      `async function work() {\n  const n = Number(fs.readFileSync("n.txt", "utf8"))\n  fs.writeFileSync("n.txt", String(n + 1))\n}\n${hundred}`,
+      "many updates",
+      `async function work() {\n  const n = Number(fs.readFileSync("n.txt", "utf8"))\n  fs.writeFileSync("n.txt", String(n + 1))\n}\n${many}`,
     ],
     [
-      "a hundred writes, of which the last must win",
-      `async function work(_, n) {\n  fs.writeFileSync("n.txt", "x".repeat(100 - n))\n}\n${hundred}`,
+      "many writes, of which the last must win",
+      `async function work(_, n) {\n  fs.writeFileSync("n.txt", "x".repeat(100 - n))\n}\n${many}`,
     ],
     [
       "an existence check",
       'async function work(name) {\n  return !fs.existsSync(name)\n}\nconsole.log(await work("n.txt"), await work("x"))',
     ],
     [
-      "a hundred updates through helpers",
+      "many updates through helpers",
       `const load = () => Number(fs.readFileSync("n.txt", "utf8"))
 function save(n) { fs.writeFileSync("n.txt", String(n)) }
 function bump() { save(load() + 1) }
 async function work() { bump() }
-${hundred}`,
+${many}`,
     ],
   ])("with --fix: %s", (_, code) => compare(code, fix));
 

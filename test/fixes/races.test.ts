@@ -7,10 +7,10 @@ import { buildSync } from "esbuild";
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { removeTemporaryProjects } from "../harness/lint.js";
 import { projectsIn } from "../harness/marks.js";
+import { STRESS } from "../harness/stress.js";
 import { ACROSS_FILES, fix, fixByCommand, installedProject } from "./checks.js";
 
-const PROCESSES = 4;
-const CALLS = 5;
+const [PROCESSES, CALLS] = STRESS ? [4, 5] : [2, 3];
 /** Their writes stay synchronous and in place. */
 const SYNCHRONOUS = ["sync-script", "sync-prototype"];
 
@@ -51,12 +51,17 @@ async function race(entry: string) {
   return { sent: keys.flat(), answers, torn, lost: keys.flat().filter((key) => !text.includes(`"${key}"`)) };
 }
 
-test.each(projectsIn("fixes/racy"))("$name loses updates before --fix and none after", async ({ name, root }) => {
+const RACY = projectsIn("fixes/racy");
+
+// That says nothing of the fixer, only that the fixtures are fit to test it.
+test.each(STRESS ? RACY : RACY.slice(0, 3))("$name loses updates as it is", async ({ root }) => {
   const faulty = entryOf(installedProject(root));
   let lost = 0;
   for (let round = 0; round < 20 && lost === 0; round++) lost = (await race(faulty)).lost.length;
   expect(lost).toBeGreaterThan(0);
+});
 
+test.each(RACY)("$name loses no update once it is repaired", async ({ name, root }) => {
   const repaired = installedProject(root);
   if (ACROSS_FILES.includes(name)) expect(fixByCommand(repaired).status).toBe(0);
   else await fix(repaired);

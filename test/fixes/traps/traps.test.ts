@@ -2,8 +2,9 @@ import { execFile } from "node:child_process";
 import { promisify } from "node:util";
 import { afterAll, test } from "vitest";
 import { removeTemporaryProjects } from "../../harness/lint.js";
+import { STRESS } from "../../harness/stress.js";
 import { fix, fixByCommand, installedProject, textsIn } from "../checks.js";
-import { TRAPS } from "./traps.js";
+import { type Trap, TRAPS } from "./traps.js";
 
 afterAll(removeTemporaryProjects);
 
@@ -25,25 +26,34 @@ async function drive(cwd: string, driver: string) {
   return (await promisify(execFile)(process.execPath, ["-e", script], { cwd })).stdout;
 }
 
-test.for(Object.entries(TRAPS))("no fix breaks %s", async ([, { program, driver }], { expect }) => {
+function projectOf({ program, files }: Trap) {
   const server = program.includes("server.") ? 'import express from "express";\nconst server = express();\n' : "";
-  const [original, fixed, forced] = [1, 2, 3].map(() =>
-    installedProject({
-      "package.json": '{ "main": "app.mjs" }',
-      "node_modules/express/index.js": EXPRESS,
-      "app.mjs": `import fs from "node:fs";\n${server}${program}\n`,
-      page: "old",
-    }),
-  ) as [string, string, string];
-  await fix(fixed);
+  return installedProject({
+    "package.json": '{ "main": "app.mjs" }',
+    "node_modules/express/index.js": EXPRESS,
+    "app.mjs": `import fs from "node:fs";\n${server}${program}\n`,
+    page: "old",
+    ...files,
+  });
+}
+
+test.for(Object.entries(TRAPS))("no fix breaks %s", async ([, trap], { expect }) => {
+  const [byEslint, byCommand] = [projectOf(trap), projectOf(trap)];
+  const text = textsIn(byEslint);
+  await fix(byEslint);
+  expect(fixByCommand(byCommand).stdout).not.toContain("nothing to repair");
+  const edited = new Map([byEslint, byCommand].map((root) => [textsIn(root), root]));
+  edited.delete(text);
+  for (const root of edited.values())
+    expect(await drive(root, trap.driver)).toBe(await drive(projectOf(trap), trap.driver));
+});
+
+// A trap is real if its repair is refused, is made in a way that avoids it, or does harm when it is forced.
+test.runIf(STRESS).for(Object.entries(TRAPS))("a careless repair would break %s", async ([, trap], { expect }) => {
+  const [original, fixed, forced] = [projectOf(trap), projectOf(trap), projectOf(trap)];
   fixByCommand(fixed);
   const { stdout } = fixByCommand(forced, "--unsafe");
-  const isEdited = (root: string) => textsIn(root) !== textsIn(original);
-  const [before, after, unsafe] = await Promise.all(
-    [original, fixed, forced].map((root) => (root === original || isEdited(root) ? drive(root, driver) : undefined)),
-  );
-  expect(after ?? before).toBe(before);
-  // The trap is real: the repair is refused, is made in a way that avoids it, or does harm when it is forced.
-  if (unsafe === undefined) expect(stdout).toContain("Left to you");
-  else if (after === undefined && !/loadAsync/.test(textsIn(forced))) expect(unsafe).not.toBe(before);
+  if (textsIn(forced) === textsIn(original)) expect(stdout).toContain("Left to you");
+  else if (textsIn(fixed) === textsIn(original) && !/loadAsync/.test(textsIn(forced)))
+    expect(await drive(forced, trap.driver)).not.toBe(await drive(original, trap.driver));
 });

@@ -3,6 +3,7 @@ export interface Trap {
   readonly program: string;
   /** It has `app`, the program's exports, `send(method, query)`, which gives the answer, and `both(…)`, for two at once. */
   readonly driver: string;
+  readonly files?: Readonly<Record<string, string>>;
 }
 
 const route = (body: string, method = "get") => `server.${method}("/", async (req, res) => { ${body} });\n`;
