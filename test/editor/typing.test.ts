@@ -3,6 +3,7 @@ import { Linter } from "eslint";
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import plugin from "../../rules/index.js";
+import { LiveAnalysis } from "../../src/analysis/incremental/live-analysis.js";
 import { Project } from "../../src/analysis/project/project.js";
 import { temporaryProject, writeFiles } from "../harness/lint.js";
 
@@ -81,4 +82,35 @@ test("typing on after a save leaves the saved file as it was", () => {
   project.view({ path, text: program(FIRST.with(6, "hello there")) });
   const [main] = project.view().snapshot.files;
   expect(JSON.stringify(main!.ir)).toContain('"hello"');
+});
+
+/** The texts of a file as `word` is typed into it, a character at a time. */
+function typings(template: string, word: string) {
+  return [...word].map((_, index) => template.replace("§", word.slice(0, index + 1)));
+}
+
+const inFunction = (body: string) => `import { store } from "./store.js";\nexport async function run() { ${body} }\n`;
+
+test.for([
+  ["a variable's name", "const § = 1;", "greeting"],
+  ["a message", 'console.log("§");', "good morning"],
+  ["a property that is not called", "store.§;", "loadNow"],
+])("the graph stays while %s is typed", ([, body, word]) => {
+  const root = temporaryProject({ "store.js": STORE, "main.js": "" });
+  const project = new Project(root);
+  const live = new LiveAnalysis([], undefined, true);
+  const texts = typings(inFunction(body!), word!);
+  const analyses = texts.map((text) => live.at(project.view({ path: join(root, "main.js"), text }).snapshot));
+  expect(new Set(analyses.slice(1)).size).toBe(1);
+  expect(JSON.stringify(analyses.at(-1)!.graph.moduleAt(join(root, "main.js"))!.ir)).toContain(`"${word}"`);
+});
+
+test.for([
+  ["a getter", "store.§;", "slower", [0, 0, 0, 1, 0, 0]],
+  ["a method", 'store.§("a");', "loadNow", [0, 0, 0, 0, 0, 0, 1]],
+  ["a key", 'store["§"]("a");', "loadNow", [0, 0, 0, 0, 0, 0, 1]],
+  ["a path", 'await store.save("abcd", (await store.load("§")) + 1);', "abcde", [0, 0, 0, 1, 0]],
+] as const)("%s is reported on the keystroke that completes it", ([, body, word, counts]) => {
+  const root = temporaryProject({ "store.js": STORE, "main.js": "" });
+  expect(typings(inFunction(body), word).map((text) => lintIn(root, "main.js", text).length)).toEqual(counts);
 });

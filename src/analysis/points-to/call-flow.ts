@@ -27,6 +27,7 @@ import type { Parameters } from "./parameters.js";
 import type { PointsToSet } from "./points-to-set.js";
 import type { Propagator } from "./propagator.js";
 import { ITEMS } from "./property-names.js";
+import { isNamedIn } from "../ir/draft.js";
 import { functionOf, isData, type ObjectValue, type Value } from "./values.js";
 
 /** What following calls needs from the rest of the analysis. */
@@ -71,8 +72,9 @@ export class CallFlow {
     const called = module.ir.sites.flatMap(({ callee }) =>
       callee.kind === "member" && callee.point >= 0 && getters.has(callee.name) ? [callee] : [],
     );
-    for (const { object, name, point } of new Set([...module.ir.reads, ...called])) {
-      if (getters.has(name)) this.resolveAccessor(module, "get", object, name, { from: point, to: point, args: NONE });
+    const read = module.ir.reads.filter((member) => isNamedIn(member, getters));
+    for (const { object, name, point } of new Set([...read, ...called])) {
+      this.resolveAccessor(module, "get", object, name, { from: point, to: point, args: NONE });
     }
     for (const { object, name, value, from, to } of module.ir.stores) {
       if (name !== undefined && accessors.has(`set ${name}`))

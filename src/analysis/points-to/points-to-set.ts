@@ -21,9 +21,11 @@ export class PointsToSet<V> implements Watched {
 export type Listener<V> = PointsToSet<V> | ((value: V) => void);
 
 export class Subscription<V> {
-  /** What the listener did with each value, where that can be taken back. */
-  steps: Map<V, Step> | undefined = undefined;
   told = 0;
+  /** What the listener did with each value, where that can be taken back. Most hear of one, which needs no table. */
+  private firstValue: V | undefined = undefined;
+  private firstStep: Step | undefined = undefined;
+  private otherSteps: Map<V, Step> | undefined = undefined;
 
   constructor(
     readonly set: PointsToSet<V>,
@@ -35,6 +37,21 @@ export class Subscription<V> {
     /** Its place among the set's subscriptions. */
     public position: number,
   ) {}
+
+  keepStep(value: V, step: Step): void {
+    if (this.firstStep) return void (this.otherSteps ??= new Map()).set(value, step);
+    this.firstValue = value;
+    this.firstStep = step;
+  }
+
+  /** Gives up the step that it kept for `value`. */
+  takeStep(value: V): Step | undefined {
+    const isFirst = this.firstStep !== undefined && this.firstValue === value;
+    const step = isFirst ? this.firstStep : this.otherSteps?.get(value);
+    if (isFirst) this.firstValue = this.firstStep = undefined;
+    else this.otherSteps?.delete(value);
+    return step;
+  }
 }
 
 /** That a value is in a set, and why. */
@@ -56,7 +73,7 @@ export type Undo = () => Step | void;
 
 /** One run of a listener, with all that it did. */
 export class Step {
-  log: (Fact<unknown> | Subscription<unknown> | Undo)[] | undefined = undefined;
+  log: readonly (Fact<unknown> | Subscription<unknown> | Undo)[] = NONE;
 
   constructor(readonly time: number) {}
 }

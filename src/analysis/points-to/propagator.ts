@@ -8,7 +8,7 @@ const MOST_UNINDEXED = 12;
 /** What each subscription still gets once its module has spent its budget. */
 const LEAST_TOLD = 2;
 
-type Entry = NonNullable<Step["log"]>[number];
+type Entry = Step["log"][number];
 
 /**
  * Moves values between sets from a queue, so that the stack stays shallow however long the chains are. While it is
@@ -142,7 +142,7 @@ export class Propagator<V> {
   }
 
   private note(entry: Entry): void {
-    if (this.step) (this.step.log ??= []).push(entry);
+    if (this.step) this.step.log = extended(this.step.log, entry);
   }
 
   private insert<T>(set: PointsToSet<T>, value: T): Fact<T> | undefined {
@@ -172,7 +172,7 @@ export class Propagator<V> {
     if (set.constant && set.values.length === 0) return;
     const position = set.subscriptions?.length ?? 0;
     const subscription = new Subscription(set, listener, payer, this.owner, ++this.clock, position);
-    if (set.subscriptions) set.subscriptions.push(subscription);
+    if (set.subscriptions) set.subscriptions = extended(set.subscriptions, subscription) as Subscription<T>[];
     else if (!set.constant) {
       set.subscriptions = [subscription];
       this.heard.push(set as PointsToSet<unknown>);
@@ -201,6 +201,6 @@ export class Propagator<V> {
     this.owner = subscription.owner;
     const step = (this.step = this.recording ? new Step(++this.clock) : undefined);
     listener(value);
-    if (step?.log) (subscription.steps ??= new Map()).set(value, step);
+    if (step?.log.length) subscription.keepStep(value, step);
   }
 }

@@ -1,5 +1,5 @@
 import { wakeWatchers } from "../incremental/watchers.js";
-import { append, without } from "../maps.js";
+import { append, NONE, without } from "../maps.js";
 import { Fact, type PointsToSet, type Step, type Subscription } from "./points-to-set.js";
 
 /**
@@ -18,13 +18,12 @@ export function retract(steps: readonly Step[]): Fact<unknown>[] {
     if (supportTime < fact.since || fact.supports === 0) losses.push(fact);
   };
   const unsee = (subscription: Subscription<unknown>, value: unknown, since: number): void => {
-    const { listener, steps, payer, time } = subscription;
+    const { listener, payer, time } = subscription;
     if (payer) payer.moves--;
     subscription.told--;
     if (typeof listener !== "function") return lose(listener.facts?.get(value), Math.max(time, since));
-    const step = steps?.get(value);
+    const step = subscription.takeStep(value);
     if (step) undoing.push(step);
-    steps?.delete(value);
   };
   const unsubscribe = (subscription: Subscription<unknown>): void => {
     const { set, position } = subscription;
@@ -39,7 +38,7 @@ export function retract(steps: readonly Step[]): Fact<unknown>[] {
   while (undoing.length > 0 || losses.length > 0) {
     const step = undoing.pop();
     if (step) {
-      for (const entry of step.log ?? []) {
+      for (const entry of step.log) {
         if (entry instanceof Fact) lose(entry, step.time);
         else if (typeof entry !== "function") unsubscribe(entry);
         else {
@@ -47,7 +46,7 @@ export function retract(steps: readonly Step[]): Fact<unknown>[] {
           if (follower) undoing.push(follower);
         }
       }
-      step.log = undefined;
+      step.log = NONE;
       continue;
     }
     const fact = losses.pop()!;

@@ -2,6 +2,7 @@ import { existsSync } from "node:fs";
 import { dirname } from "node:path";
 import picomatch from "picomatch";
 import { sameButForSpans } from "../ir/comparison.js";
+import { Draft } from "../ir/draft.js";
 import { Layout } from "./layout.js";
 import { relativePath } from "./root.js";
 import {
@@ -33,6 +34,8 @@ export interface Buffer {
 interface Edit {
   readonly path: string;
   readonly source: Source;
+  /** Absent once its IR is the disk's too, since that must not change with the buffer. */
+  draft: Draft | undefined;
   readonly snapshot: Snapshot;
   readonly file: ProjectFile | undefined;
   /** The disk has changed since the snapshot was made. */
@@ -80,21 +83,26 @@ export class Project {
     if (saved?.text === text && !saved.skipped) return this.viewOf(base);
 
     const last = this.edit?.path === path ? this.edit : undefined;
-    const source =
-      last?.source.text === text
-        ? last.source
-        : sharing(sourceOf(path, text, tree), this.sources.get(path), last?.source);
+    const isRepeat = last?.source.text === text;
+    const fresh = isRepeat ? last.source : sharing(sourceOf(path, text, tree), this.sources.get(path));
+    const draft = isRepeat ? last.draft : this.draftOf(path, fresh, last);
+    const source = draft ? { ...fresh, ir: draft.ir } : fresh;
     let snapshot: Snapshot;
     if (source.ir === saved?.ir) snapshot = base;
     else if (source.ir === last?.source.ir && !last.outdated) snapshot = last.snapshot;
     else snapshot = this.overlay(buffer, source, source.ir === last?.source.ir ? last.snapshot : undefined);
-    this.edit = { path, source, snapshot, file: fileIn(snapshot, path) };
+    this.edit = { path, source, draft, snapshot, file: fileIn(snapshot, path) };
     return this.viewOf(snapshot, path, source);
   }
 
   /** Whether `buffer` is the next keystroke of a burst of typing. */
   isTyping(buffer: Buffer): boolean {
     return this.budget.continuesBurst(buffer) && this.isUnsaved(buffer);
+  }
+
+  private draftOf(path: string, { ir, skipped }: Source, last: Edit | undefined): Draft | undefined {
+    if (ir === this.sources.get(path)?.ir) return undefined;
+    return last?.draft && last.source.skipped === skipped ? last.draft.next(ir) : new Draft(ir);
   }
 
   private isUnsaved({ path, text }: Buffer): boolean {
@@ -163,6 +171,7 @@ export class Project {
     this.contents.watch(path);
     // A save keeps the IR of the buffer that was saved, and so its graph.
     const source = sharing(readSource(path, old), old, this.edit?.path === path ? this.edit.source : undefined);
+    if (this.edit?.source.ir === source.ir) this.edit.draft = undefined;
     this.sources.set(path, source);
     return source;
   }
