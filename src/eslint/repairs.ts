@@ -3,6 +3,7 @@ import { DEFAULT_BLOCKING, DEFAULT_RACES } from "../analysis/analysis.js";
 import { memo } from "../analysis/maps.js";
 import { compatible, type Plan, writeEdits } from "../fix/plan/plan.js";
 import { judge, type Repair } from "../fix/repairs.js";
+import { FixSite } from "../fix/fix-site.js";
 import { type FixOptions, Workspace } from "../fix/workspace.js";
 import { type AnyContext, lintedFile } from "./linted-file.js";
 import { sourceFileOf } from "./source-file.js";
@@ -57,7 +58,7 @@ export function editsFor<Finding, MessageId extends string>(
   const writer =
     (plan?: Plan): TSESLint.ReportFixFunction =>
     () =>
-      memo(written, plan, () => writeEdits(workspace.siteOf(module)!, plan ? [plan] : compatible(proved)));
+      memo(written, plan, () => writeEdits(FixSite.of(workspace, module)!, plan ? [plan] : compatible(proved)));
   return repairs.map(({ plan, label, remedy }): Edits<MessageId> => {
     const verdict = plan && judge(plan);
     if (!plan || !verdict) return { remedy };

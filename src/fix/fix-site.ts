@@ -2,6 +2,7 @@ import type { Call, Fn, Module } from "../analysis/callgraph/model.js";
 import type { Races } from "../analysis/checks/races/races.js";
 import type { FileUse } from "../analysis/effects/file-uses.js";
 import type { Extent } from "../analysis/ir/module-ir.js";
+import { memo } from "../analysis/maps.js";
 import type { SymbolicEvaluator } from "../analysis/paths/symbolic-evaluator.js";
 import { CallNodes } from "../syntax/call-nodes.js";
 import { ancestors, type FunctionNode, is, isFunction, type Node, type NodeOf, type Range } from "../syntax/nodes.js";
@@ -14,13 +15,21 @@ export class FixSite {
   readonly isTypeScript: boolean;
   private readonly nodes: CallNodes;
 
-  constructor(
+  private constructor(
     readonly workspace: Workspace,
     readonly module: Module,
     readonly source: SourceFile,
   ) {
     this.isTypeScript = /\.[cm]?tsx?$/.test(source.name) || /<script[^>]*lang=.?ts/.test(source.text);
     this.nodes = new CallNodes(source, { module, view: workspace.view });
+  }
+
+  /** Nothing for a module that may not be edited. */
+  static of(workspace: Workspace, module: Module): FixSite | undefined {
+    return memo(workspace.one(Sites).byModule, module, () => {
+      const source = workspace.open(module);
+      return source && new FixSite(workspace, module, source);
+    });
   }
 
   get races(): Races {
@@ -88,4 +97,8 @@ export class FixSite {
     const { start } = this.workspace.view.locate(this.module.file.path, point);
     return start >= from && start < to;
   }
+}
+
+class Sites {
+  readonly byModule = new Map<Module, FixSite | undefined>();
 }

@@ -8,7 +8,6 @@ import type { Locksets } from "../analysis/locksets/locksets.js";
 import { memo } from "../analysis/maps.js";
 import type { View } from "../analysis/project/snapshot.js";
 import type { SourceFile } from "../syntax/source-file.js";
-import { FixSite } from "./fix-site.js";
 
 export interface FixOptions {
   readonly blocking: BlockingOptions;
@@ -23,7 +22,6 @@ export interface FixOptions {
 
 /** One version of a project, as repairs see it. It owns all that is worked out for them. */
 export class Workspace {
-  private readonly sites = new Map<Module, FixSite | undefined>();
   private readonly helpers = new Map<unknown, unknown>();
 
   /** `open` gives the modules that may be edited. */
@@ -32,7 +30,7 @@ export class Workspace {
     readonly view: View,
     readonly wording: Wording,
     readonly options: FixOptions,
-    private readonly open: (module: Module) => SourceFile | undefined,
+    readonly open: (module: Module) => SourceFile | undefined,
   ) {}
 
   get races(): Races {
@@ -45,13 +43,6 @@ export class Workspace {
 
   get held(): Locksets {
     return this.analysis.locksets(this.options.races.locks);
-  }
-
-  siteOf(module: Module): FixSite | undefined {
-    return memo(this.sites, module, () => {
-      const source = this.open(module);
-      return source && new FixSite(this, module, source);
-    });
   }
 
   /** The one instance of a class that keeps tables about this version. */

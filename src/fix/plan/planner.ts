@@ -9,7 +9,7 @@ import { append } from "../../analysis/maps.js";
 import { hasTrait } from "../../analysis/paths/symbolic-value.js";
 import { is, isFunction, ownerOf } from "../../syntax/nodes.js";
 import { isDisposedAfter } from "../../syntax/span.js";
-import type { FixSite } from "../fix-site.js";
+import { FixSite } from "../fix-site.js";
 import type { AsyncCopy } from "../rewrite/functions/async-copy.js";
 import { atomicWrite } from "../rewrite/calls/atomic-write.js";
 import { type AsyncCounterpart, together } from "../rewrite/edit-set.js";
@@ -63,7 +63,10 @@ export class Planner {
 
   /** Ends the wait that a descent begins with. */
   unblock({ edge, source }: Pick<Descent, "edge" | "source">): this {
-    if (edge && this.copyOf(edge.to)) this.queueOnce(edge, () => this.redirect(edge));
+    // What lies at the bottom is the real obstacle, whatever stands in the way of the functions above it.
+    const bottom = edge && source.kind === "catalogue" ? FixSite.of(this.workspace, source.fn.module) : undefined;
+    if (bottom && !counterpartOf(bottom, source.call!)) this.queueOnce(source.call, () => this.convert(source.call!));
+    else if (edge && this.copyOf(edge.to)) this.queueOnce(edge, () => this.redirect(edge));
     else if (edge) this.queueOnce(edge.to, () => this.turnAsync(edge.to));
     else if (source.kind === "catalogue") this.queueOnce(source.call, () => this.convert(source.call!));
     else if (source.kind === "spin") this.queueOnce(source, () => this.convertSpin(source.fn, source.spot.point));
@@ -84,7 +87,7 @@ export class Planner {
           refuted("writers", `${workspace.wording.cite(call)} writes the file too, and a comment keeps it as it is`),
         );
       for (const other of sectionsBeside(workspace, section, own)) {
-        if (workspace.siteOf(other.fn.module)) this.lock(other);
+        if (FixSite.of(workspace, other.fn.module)) this.lock(other);
         else
           this.plan.require(
             refuted(
@@ -104,7 +107,7 @@ export class Planner {
       known = this.sections.size;
       const byModule = new Map<Module, Section[]>();
       for (const section of this.sections.keys()) append(byModule, section.fn.module, section);
-      blocks = [...byModule].flatMap(([module, sections]) => blocksOf(workspace.siteOf(module)!, sections));
+      blocks = [...byModule].flatMap(([module, sections]) => blocksOf(FixSite.of(workspace, module)!, sections));
       if (this.reach !== "locks-only") this.convertWithin(blocks);
       this.run();
     }
@@ -135,7 +138,7 @@ export class Planner {
   }
 
   private siteOf(module: Module): FixSite | undefined {
-    const site = this.workspace.siteOf(module);
+    const site = FixSite.of(this.workspace, module);
     const why =
       this.workspace.options.scope === "file" ? "which `interlock fix` can edit too" : "which is not to be edited";
     if (!site) this.plan.require(refuted("edit", `the repair reaches into ${module.file.name}, ${why}`));
@@ -294,7 +297,7 @@ export class Planner {
     );
     for (const { fn, span, sections } of isServed ? blocks : []) {
       if (!span || fn.id === 0) continue;
-      const calls = new Set(this.workspace.siteOf(fn.module)!.callsIn(fn, span.range));
+      const calls = new Set(FixSite.of(this.workspace, fn.module)!.callsIn(fn, span.range));
       const descents = this.workspace.blocking
         .descentsFrom(fn)
         .filter(({ edge, source }) => calls.has(edge?.call ?? source.call!));
@@ -308,7 +311,7 @@ export class Planner {
   private wrap(block: Block): void {
     const { workspace, plan } = this;
     const { fn, span, sections } = block;
-    const site = workspace.siteOf(fn.module)!;
+    const site = FixSite.of(workspace, fn.module)!;
     const calls = span ? site.callsIn(fn, span.range) : [];
     const own = sections.map((section) => this.sections.get(section)).find(Boolean);
     const isAsync = fn.ir.async || this.madeAsync.has(fn);
@@ -325,7 +328,7 @@ export class Planner {
     this.holds.push({ fn, ...site.extentOf(fn, span!.range), call: sections[0]!.write.call, form, files, own });
     // Readers take no lock, so an async write under one still has to be atomic.
     for (const { access } of files.length > 0 ? sections.map(({ write }) => write) : []) {
-      const writer = access.operation.sync ? undefined : workspace.siteOf(access.call.fn.module);
+      const writer = access.operation.sync ? undefined : FixSite.of(workspace, access.call.fn.module);
       const atomic =
         writer && !writer.silences("no-unlocked-write", access.call) ? atomicWrite(writer, access, false) : undefined;
       if (atomic && !atomic.doubt) plan.edit(writer!, access.call.fn, atomic.change);

@@ -1,6 +1,6 @@
 import type { RaceFinding } from "../../analysis/checks/races/races.js";
 import { descend } from "../../analysis/effects/propagation.js";
-import type { FixSite } from "../fix-site.js";
+import { FixSite } from "../fix-site.js";
 import type { Repair } from "../repairs.js";
 import { atomicReplace, atomicWrite, moveAfter } from "../rewrite/calls/atomic-write.js";
 import { exclusiveCreate } from "../rewrite/calls/exclusive-create.js";
@@ -15,7 +15,7 @@ import { type Section, sectionOfLoneWrite, sectionOfPair } from "./locking/secti
 /** What can be done about a write that races. */
 export function repairRace(workspace: Workspace, finding: RaceFinding): Repair {
   const { use, call } = finding;
-  const site = workspace.siteOf(call.fn.module);
+  const site = FixSite.of(workspace, call.fn.module);
   if (!site || site.silences("no-unlocked-write", call)) return refused("a comment keeps it as it is");
   const lock = (section: Section): Repair => {
     const attempts = workspace.one(Attempts);

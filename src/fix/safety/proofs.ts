@@ -10,6 +10,7 @@ import type { Lock } from "../../analysis/locksets/lock.js";
 import { hasTrait, type SymbolicValue } from "../../analysis/paths/symbolic-value.js";
 import type { AsyncCounterpart } from "../rewrite/edit-set.js";
 import type { LockForm } from "../rewrite/locking/lock-shapes.js";
+import { FixSite } from "../fix-site.js";
 import type { Workspace } from "../workspace.js";
 import { folderUseOf, listerOf } from "./files/directory-observers.js";
 import { describeSpot } from "./doubts.js";
@@ -67,7 +68,7 @@ export function proveConversion(
       !(isAtomic && isOneFile(workspace.one(SharedFiles).pathOf(contact))),
   );
   const fanOut = opensMany || own.unknown.size > 0 ? fanOutOf(assumed, fn) : undefined;
-  const site = workspace.siteOf(fn.module)!;
+  const site = FixSite.of(workspace, fn.module)!;
   const folder = isAtomic
     ? workspace
         .usesThrough(call!)

@@ -25,6 +25,20 @@ const hooks = (program: string, install: string): Trap => ({
 const TABLE = `const table = { get() { return 0; }, put() {} };
 export async function go() { const v = table.get(); ${CUT} table.put(v + 1); }\n`;
 
+/** A handler that answers with `look`, which busy threads hold up until `change` is running over and over. */
+const glimpse = (look: string, change: string): Trap => ({
+  program: `${route(`res.end(${look});`)}export function change() { ${change} }`,
+  driver: `app.change(); const seen = new Set();
+    process.on("unhandledRejection", (error) => { console.log(error.code); process.exit(); });
+    for (let round = 0; round < 40 && seen.size < 2; round++) {
+      for (let thread = 0; thread < 4; thread++) require("node:crypto").pbkdf2("", "", 2000, 8, "sha1", () => {});
+      const answer = send("get");
+      for (const end = Date.now() + 20; Date.now() < end; ) app.change();
+      seen.add(String(await answer));
+    }
+    return [...seen];`,
+});
+
 export const TRAPS: Record<string, Trap> = {
   "an answer that is sent before the write": {
     program:
@@ -136,6 +150,29 @@ export const TRAPS: Record<string, Trap> = {
       ${route("res.end(await run(req.query));")}
       async function run(name) { user = name; try { return greet(); } finally { user = undefined; } }`,
     driver: 'return send("get", "a");',
+  },
+  "a size that is taken in the middle of a write": glimpse(
+    'fs.statSync("page").size',
+    'fs.writeFileSync("page", "new");',
+  ),
+  "a look between a removal and a rename": glimpse(
+    'fs.statSync("page").isFile()',
+    'fs.unlinkSync("page"); fs.writeFileSync("next.tmp", "new"); fs.renameSync("next.tmp", "page");',
+  ),
+  "a listing between a write and its rename": glimpse(
+    'fs.readdirSync("box")',
+    'fs.mkdirSync("box", { recursive: true }); fs.writeFileSync("box/a.tmp", ""); fs.renameSync("box/a.tmp", "box/a");',
+  ),
+  "a read of a file that is being created": {
+    program: `export async function make(id) { fs.writeFileSync(\`made-\${id}\`, "x".repeat(2e6), { flag: "wx" }); }
+      export function size(id) { try { return fs.readFileSync(\`made-\${id}\`).length; } catch { return 2e6; } }`,
+    driver: `let least = 2e6, isDone = false; app.make(process.pid).then(() => (isDone = true));
+      while (!isDone) { least = Math.min(least, app.size(process.pid)); await new Promise(setImmediate); } return least;`,
+  },
+  "a throw that would become a rejection": {
+    program: `import http from "node:http"; process.on("unhandledRejection", () => {});
+      export const web = http.createServer((req, res) => { res.end(fs.readFileSync("absent")); });`,
+    driver: 'app.web.emit("request", {}, { end() {} }); return "went on";',
   },
   "a lock that would make a folder for any name": {
     program: `export async function add(user) {

@@ -199,7 +199,9 @@ export class BodyEffects {
     if (FILLING_METHODS.has(name) && site.args[0] && !library)
       this.touch(into, "writes", fn, site.args[0], [ITEM], site.to);
     if (library) {
-      this.addLibraryCall(into, call, library, start);
+      // A timer that the same code sets cannot fire any sooner for what comes before that.
+      const clearsOwn = library === "clears-timer" && site.args[0] && isMadeWithin(fn, site.args[0], includes);
+      if (!clearsOwn) this.addLibraryCall(into, call, library, start);
       if (isLogging(call) || this.callsOnlyLibrary(call)) return;
     }
     if (settlesPromise(call)) return;
@@ -279,8 +281,11 @@ const CALLS_BACK =
   /^(forEach|map|flatMap|filter|find(Last)?(Index)?|some|every|reduce(Right)?|sort|then|catch|finally)$/;
 
 /** Whether a call's first argument is one of the language's own functions, such as `Boolean` or `JSON.parse`. */
-function isPlainFunction({ site: { args } }: Call): boolean {
+function isPlainFunction({ fn: { module }, site: { args } }: Call): boolean {
   const root = args[0]?.kind === "member" ? args[0].object : args[0];
+  const maker = root && definitionOf(module.ir, root);
+  if (maker?.kind === "result")
+    return module.calls[maker.site]!.apis.some(({ callee }) => callee.name === "Intl.Collator");
   return root?.kind === "global" && /^(Boolean|Number|String|JSON|console)$/.test(root.name);
 }
 

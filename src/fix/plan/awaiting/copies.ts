@@ -5,6 +5,7 @@ import { isFunction, ownerOf } from "../../../syntax/nodes.js";
 import { AsyncCopy } from "../../rewrite/functions/async-copy.js";
 import { type Objection, unknown } from "../../safety/obligation.js";
 import { References } from "../../safety/callers/references.js";
+import { FixSite } from "../../fix-site.js";
 import type { Workspace } from "../../workspace.js";
 import { makeAsync, mayBeAsync, objectionsToAwait } from "./make-async.js";
 import { Plan } from "../plan.js";
@@ -24,7 +25,7 @@ export class Copies {
   of(fn: Fn): AsyncCopy | undefined {
     return memo(this.copies, fn, () => {
       const { analysis, view } = this.workspace;
-      const site = fn.ir.async || fn.role ? undefined : this.workspace.siteOf(fn.module);
+      const site = fn.ir.async || fn.role ? undefined : FixSite.of(this.workspace, fn.module);
       const node = site?.functionOf(fn);
       const copy = site && node && mayBeAsync(site, node) ? AsyncCopy.of(site, fn, node) : undefined;
       // A subclass in another file may have a method of the new name.
@@ -59,12 +60,12 @@ export class Copies {
   /** The functions that turn async along with `fn`. Nothing if it cannot. */
   private callersToConvert(fn: Fn): Fn[] | undefined {
     const { workspace } = this;
-    const site = workspace.siteOf(fn.module);
+    const site = FixSite.of(workspace, fn.module);
     const trial = new Plan();
     const { calls = [], siblings = [], iteration } = site ? makeAsync(site, trial, fn) : {};
     const all = iteration ? [iteration.call] : calls;
     const mayWait = all.every(({ fn: caller, site: { to } }) => {
-      const node = workspace.siteOf(caller.module)?.nodeAt(to);
+      const node = FixSite.of(workspace, caller.module)?.nodeAt(to);
       return node && isFunction(ownerOf(node));
     });
     const next = [...all.map((call) => call.fn), ...siblings];

@@ -1,6 +1,13 @@
 import { PROMISE_METHODS } from "../../../catalog/callback-takers.js";
 import { AWAITING_FRAMEWORK, BARE_SERVER, TEST_REGISTRAR } from "../../../catalog/handler-contracts.js";
-import { type Call, type Edge, type Fn, methodName, regionsAround } from "../../../analysis/callgraph/model.js";
+import {
+  type Call,
+  type Edge,
+  type Fn,
+  methodName,
+  type Module,
+  regionsAround,
+} from "../../../analysis/callgraph/model.js";
 import { functionName } from "../../../analysis/checks/wording.js";
 import { contactsOf, libraryEffectOf } from "../../../analysis/effects/summary/library-calls.js";
 import { spell } from "../../../analysis/ir/queries.js";
@@ -9,10 +16,11 @@ import type { FixSite } from "../../fix-site.js";
 import { declareAsync, declaredTypeOf, forwardErrors } from "../../rewrite/functions/declare-async.js";
 import { namesIn } from "../../rewrite/imports.js";
 import { type Iteration, iterationOf } from "../../rewrite/functions/loops.js";
-import { handlesRequests, isDeclaredHandler } from "../../safety/cuts/entries.js";
+import { eventOf, handlesRequests, isDeclaredHandler } from "../../safety/cuts/entries.js";
 import { type Objection, refuted, unknown } from "../../safety/obligation.js";
 import { References } from "../../safety/callers/references.js";
 import { mayGiveThenable } from "../../safety/callers/thenables.js";
+import type { Workspace } from "../../workspace.js";
 import type { Plan } from "../plan.js";
 import { retypeSignatures } from "./signatures.js";
 
@@ -130,7 +138,17 @@ function asCallback({ workspace, module }: FixSite, { call, timing, to }: Edge):
   if (library === "lock" || PROMISE_METHODS.has(methodName(call) ?? "")) return [];
   // A throw and a rejection both end the process.
   const isBare = library === "sets-timer" || contactsOf(call).length > 0;
-  return isBare ? [] : [unknown("callers", `${cited} does not wait for its callback`)];
+  return isBare ? rejectionDiffers(workspace) : [unknown("callers", `${cited} does not wait for its callback`)];
+}
+
+/** A rejection that nobody handles is an uncaught exception, unless the project listens for those. */
+function rejectionDiffers({ analysis, wording }: Workspace): Objection[] {
+  const [listener] = analysis.graph.index(listenersIn).get("unhandledRejection");
+  return listener ? [unknown("callers", `what it throws would now go to ${wording.cite(listener)}`)] : [];
+}
+
+function listenersIn({ calls, file }: Module): [string | undefined, Call][] {
+  return (file.isTest ? [] : calls).flatMap((call) => (eventOf(call) ? [[eventOf(call), call]] : []));
 }
 
 /** A handler that is made async turns a throw into a rejection, which not every framework looks at. */
@@ -141,7 +159,8 @@ function asHandler(site: FixSite, plan: Plan, fn: Fn, node: FunctionNode, callba
     return [refuted("callers", `nothing waits for ${label}`)];
   const modules = callbacks.flatMap(({ call }) => call.apis.map(({ callee }) => callee.module));
   const isAll = (pattern: RegExp): boolean => modules.length > 0 && modules.every((module) => pattern.test(module));
-  if (isDeclaredHandler(fn) || isAll(BARE_SERVER)) return [];
+  if (isDeclaredHandler(fn)) return [];
+  if (isAll(BARE_SERVER)) return rejectionDiffers(site.workspace);
   if (!handlesRequests(fn)) return [unknown("callers", `what runs ${label} does not wait for it`)];
   const isMiddleware = fn.ir.parameters.at(-1)?.name === "next" && /^(ctx|context|c)$/.test(fn.ir.parameters[0]!.name);
   if (isAll(AWAITING_FRAMEWORK) && !isMiddleware) return [];

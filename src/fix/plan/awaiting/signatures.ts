@@ -3,7 +3,7 @@ import { type Expr, memberOf } from "../../../analysis/ir/module-ir.js";
 import { definitionOf } from "../../../analysis/ir/queries.js";
 import type { ObjectValue } from "../../../analysis/points-to/values.js";
 import { ancestors, descendants, type FunctionNode, is, type Node } from "../../../syntax/nodes.js";
-import type { FixSite } from "../../fix-site.js";
+import { FixSite } from "../../fix-site.js";
 import { promise } from "../../rewrite/functions/declare-async.js";
 import { refuted } from "../../safety/obligation.js";
 import type { Plan } from "../plan.js";
@@ -19,7 +19,7 @@ export function retypeSignatures(site: FixSite, plan: Plan, fn: Fn, node: Functi
   const calls = fn.incoming.filter(({ kind }) => kind === "call").map(({ call }) => call);
   for (const module of new Set([fn.module, ...calls.map((call) => call.fn.module)])) {
     const user = workspace.view.textOf(module.file.path).includes(`ReturnType<typeof ${name}>`)
-      ? workspace.siteOf(module)
+      ? FixSite.of(workspace, module)
       : undefined;
     if (user) awaitResultTypes(user, plan, name);
   }
@@ -46,7 +46,7 @@ export function retypeSignatures(site: FixSite, plan: Plan, fn: Fn, node: Functi
       if (declared.includes(type)) siblings.push(module.functions[implemented.id]!);
       continue;
     }
-    const owner = workspace.siteOf(module);
+    const owner = FixSite.of(workspace, module);
     const signatures = owner ? signaturesIn(owner, type, name) : [];
     if (!owner && new RegExp(`\\b${name.replace(/\W/g, "\\$&")}\\b`).test(workspace.view.textOf(module.file.path)))
       plan.require(refuted("edit", `its type is declared in ${module.file.name}`));

@@ -1,5 +1,5 @@
 import { runsAmongOthers } from "../../../analysis/callgraph/callers.js";
-import type { Fn, Spot } from "../../../analysis/callgraph/model.js";
+import { type Fn, functionsWithin, type Spot } from "../../../analysis/callgraph/model.js";
 import {
   type Effects,
   type FileEffect,
@@ -15,7 +15,7 @@ import type { Lock } from "../../../analysis/locksets/lock.js";
 import type { Workspace } from "../../workspace.js";
 import { cite, describeSpot, describeUnknown } from "../doubts.js";
 import { belongsToRequest, handlesRequests, mayAnswer, mayChangeAlone, staysInRequest } from "./entries.js";
-import { onlySparesMkdir } from "../files/existence.js";
+import { makesFolder, onlySparesMkdir } from "../files/existence.js";
 import { type Assumed, isTakenAsync, unlockedWriter } from "../files/file-locks.js";
 import { Middleware } from "./middleware.js";
 import { type Objection, refuted, unknown } from "../obligation.js";
@@ -221,7 +221,7 @@ class Judge {
         .touching(named, contact.effect, "changes")
         .find(
           (any) =>
-            (needsRemoval ? any.effect === "remove" : any.effect !== "make-folder" || contact.effect !== "read") &&
+            (needsRemoval ? any.effect === "remove" : !makesFolder(any.call) || contact.effect !== "read") &&
             !this.files.isStartUp(any),
         );
       if (rival) return `${this.cite(effect)} uses a file that ${workspace.wording.cite(rival.call)} changes`;
@@ -324,11 +324,12 @@ function mayChange({ analysis }: Workspace, place: Place): boolean {
   return isForeign && path.length > 0 && mutations.mayChange(placeOf(root, [EVERYTHING]));
 }
 
-/** An argument, or a variable of a function that runs for each request, may well be one call's own. */
+/** An argument, or a variable of a function that has no closure or runs for each request, may well be one call's own. */
 function isSurelyShared({ root }: Place): boolean {
   if (root.kind === "parameter") return root.index < 0;
   if (root.kind !== "variable") return root.kind !== "unknown";
-  return !runsAmongOthers(root.module.functions[root.module.ir.variables[root.id]!.owner]!);
+  const owner = root.module.functions[root.module.ir.variables[root.id]!.owner]!;
+  return owner.id === 0 || (functionsWithin(owner).length > 1 && !runsAmongOthers(owner));
 }
 
 /** A cache that is filled twice is a doubt, and no certain loss. */

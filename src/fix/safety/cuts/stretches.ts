@@ -42,7 +42,7 @@ export class Stretches {
       );
       const start = pause?.site.to ?? -1;
       const loop = around.findLast(({ kind, from }) => kind === "loop" && from > start);
-      const skipped = loop ? [] : skippedRegions(fn, point, around);
+      const skipped = skippedRegions(fn, point, around, loop);
       const includes = (at: number): boolean =>
         at > start &&
         (at < point || (loop !== undefined && within(at, loop))) &&
@@ -69,7 +69,7 @@ export class Stretches {
     return this.remembered(fn, `>${point} ${anchor.from} ${anchor.to} ${depth}`, () => {
       const around = regionsAt(fn, anchor.from).filter(({ to }) => to >= anchor.to);
       const isInLoop = around.some(({ kind }) => kind === "loop");
-      const exit = isInLoop ? undefined : around.find((region) => returnsAtEnd(fn, region));
+      const exit = isInLoop ? undefined : around.find((region) => region.kind === "branch" && returnsAtEnd(fn, region));
       const pause = this.pausesIn(fn, depth).find(
         ({ site }) => site.to > point && site.to <= (exit?.to ?? Infinity) && isOnEveryPath(fn, site.to, around),
       );
@@ -84,7 +84,7 @@ export class Stretches {
       const handlers = fn.regions.filter(
         ({ kind, group, from }) => /^(catch|finally)$/.test(kind) && groups.has(group) && from > point,
       );
-      const skipped = loop ? [] : skippedRegions(fn, point, around);
+      const skipped = skippedRegions(fn, point, around, loop);
       const called = calledBy(last);
       const includes = (at: number): boolean =>
         ((at > point && at <= end) ||
@@ -223,15 +223,14 @@ function outerRegions({ module }: Fn, region: Region): Region[] {
 }
 
 function returnsAtEnd(fn: Fn, region: Region): boolean {
-  return (
-    region.kind === "branch" &&
-    region.leaves &&
-    !outerRegions(fn, region).some((outer) => mayBeCase(outer) || outer.kind === "loop")
-  );
+  return region.leaves && !outerRegions(fn, region).some((outer) => mayBeCase(outer) || outer.kind === "loop");
 }
 
-/** The regions that cannot run in the same call as a point: the other arms of its branches, and earlier ones that return. */
-function skippedRegions(fn: Fn, point: number, around: readonly Region[]): Region[] {
+/**
+ * The regions that cannot run in the same call as a point: the other arms of its branches, and earlier ones that return.
+ * Any part of `loop` can, in another round.
+ */
+function skippedRegions(fn: Fn, point: number, around: readonly Region[], loop: Region | undefined): Region[] {
   if (around.some(({ kind }) => kind === "catch" || kind === "finally")) return [];
   const groups = new Set(
     around.flatMap((region) => (region.kind === "branch" && !mayBeCase(region) ? region.group : [])),
@@ -240,8 +239,9 @@ function skippedRegions(fn: Fn, point: number, around: readonly Region[]): Regio
     outerRegions(fn, region).some((outer) => outer.kind === "try" && !around.includes(outer));
   return fn.regions.filter(
     (region) =>
-      region.kind === "branch" &&
+      (region.kind === "branch" || region.kind === "catch") &&
       !around.includes(region) &&
+      !(loop && within(region.from, loop)) &&
       (groups.has(region.group) || (region.to < point && returnsAtEnd(fn, region) && !isCaught(region))),
   );
 }

@@ -81,7 +81,7 @@ function folderOf(file: SymbolicValue): string | undefined {
 }
 
 /** Whether the code after a listing picks names by how they end, and so takes `path` but not its lock file. */
-function isFiltered(use: FileUse, path: string): boolean {
+export function isFiltered(use: FileUse, path: string): boolean {
   return descend(use.top)
     .slice(-2)
     .some(({ call: { fn, site } }) =>

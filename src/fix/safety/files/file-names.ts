@@ -1,4 +1,5 @@
-import type { Edge, Fn } from "../../../analysis/callgraph/model.js";
+import { callersOf } from "../../../analysis/callgraph/callers.js";
+import type { Fn } from "../../../analysis/callgraph/model.js";
 import { accessOf, fileOf } from "../../../analysis/effects/file-accesses.js";
 import type { FileContact } from "../../../analysis/effects/summary/library-calls.js";
 import { memo } from "../../../analysis/maps.js";
@@ -65,10 +66,6 @@ export class FileNames {
     const path = this.pathOf(contact);
     return path ? this.filesNamed(contact.call.fn, path) : [];
   }
-}
-
-export function callersOf({ incoming }: Fn): Edge[] {
-  return incoming.filter(({ carries, timing, call }) => carries && timing !== "handler" && !call.fn.module.file.isTest);
 }
 
 /**

@@ -1,4 +1,4 @@
-import { type Fn, isAsyncCode } from "../../../analysis/callgraph/model.js";
+import { type Call, type Fn, isAsyncCode } from "../../../analysis/callgraph/model.js";
 import { hasUnseenCallers } from "../../../analysis/callgraph/unseen-callers.js";
 import { runsAsPartOf } from "../../../analysis/effects/summary/body-effects.js";
 import { changesFile, type FileContact } from "../../../analysis/effects/summary/library-calls.js";
@@ -7,7 +7,8 @@ import { isExistenceTest, makesFolder } from "./existence.js";
 import { type Assumed, isTakenAsync, locksAt, unlockedWriter } from "./file-locks.js";
 import { servesOnlyRequests } from "../cuts/interruption.js";
 import { type Obligation, provedUnless } from "../obligation.js";
-import { SharedFiles } from "./shared-files.js";
+import { isFiltered } from "./directory-observers.js";
+import { removesFolder, SharedFiles } from "./shared-files.js";
 import { Stretches } from "../cuts/stretches.js";
 
 const MOST_CALLERS = 50;
@@ -34,23 +35,28 @@ export function proveFileUse(
     sync && (!assumed.awaited.has(call) || isStillServed(assumed, call.fn));
   const isExcluded = (): boolean => isUnderCommonLock(workspace, assumed, contact);
   const doubt = (): string | undefined => {
-    if (files.length === 0 || effect === "check" || effect === "list") return undefined;
-    if (effect === "read") {
-      const tearing = rivals("changes").find(
-        (other) => staysSync(other) && /^(write|append|create|alters)$/.test(other.effect) && !makesFolder(other.call),
-      );
-      return tearing && !isExcluded() ? `${cite(tearing)} could write the file during the read` : undefined;
+    if (files.length === 0) return undefined;
+    if (!changesFile(contact)) {
+      const changes = rivals("changes").filter(staysSync);
+      const tearing = changes.find((other) => showsHalfDone(workspace, other, contact));
+      const first =
+        tearing ?? changes.find((one) => one.effect !== "make-folder" && isFollowed(workspace, one, changes));
+      if (!first || isExcluded()) return undefined;
+      return tearing && effect !== "list"
+        ? `${cite(tearing)} could write the file during the read`
+        : `it could see what ${cite(first)} leaves half done`;
     }
     if (effect === "make-folder") {
       const removal = rivals("changes").find((other) => other.effect === "remove");
       return removal && `${cite(removal)} could remove the folder meanwhile`;
     }
     const isWhole = effect === "write" ? isAtomic : effect !== "append";
+    const isBorn = effect === "create" && !makesFolder(contact.call);
     const readers = rivals("all").filter((other) => !changesFile(other));
     const reader = readers.find((other) => other.effect === "read");
     if (!isWhole && !isExcluded())
       return `two calls could ${effect === "append" ? "append" : "write"} in between each other`;
-    if (!isWhole && effect !== "append" && reader) return `${cite(reader)} could see half of the file`;
+    if ((isBorn || (!isWhole && effect !== "append")) && reader) return `${cite(reader)} could see half of the file`;
     // What takes effect in one step can be overtaken as it could have come first, unless callers count on their order.
     const isOneStep = isAtomic && servesOnlyRequests(assumed, contact.call.fn);
     const writers = isExcluded() ? [] : rivals("changes").filter((other) => other.effect !== "make-folder");
@@ -68,6 +74,23 @@ export function proveFileUse(
     return twice && `the file could change just after ${cite(twice)}`;
   };
   return provedUnless("file", doubt());
+}
+
+/** Whether a change takes several steps, between which another thread's look at the file would give something else. */
+function showsHalfDone(workspace: Workspace, change: FileContact, look: FileContact): boolean {
+  const { effect, call } = change;
+  if (look.effect === "list") {
+    const hasTemporary = effect === "replace" && !call.apis.some(({ callee }) => /rename|move/i.test(callee.name));
+    return removesFolder(change) || (hasTemporary && !passesOverOthers(workspace, look.call, change));
+  }
+  return /^(write|append|create|alters)$/.test(effect) && !makesFolder(call) && !isExistenceTest(look.call);
+}
+
+/** Whether a listing picks the changed file by its name, and so would not pick a temporary file beside it. */
+function passesOverOthers(workspace: Workspace, listing: Call, change: FileContact): boolean {
+  const uses = workspace.usesThrough(listing);
+  const files = workspace.one(SharedFiles).filesOf(change);
+  return uses.length > 0 && uses.every((use) => files.every(({ parts }) => isFiltered(use, parts.join("/"))));
 }
 
 /** Whether `fn` is in a function that gets a copy, and the original can still run once the program has started. */

@@ -1,3 +1,4 @@
+import { callersOf } from "../../../analysis/callgraph/callers.js";
 import type { Graph } from "../../../analysis/callgraph/graph.js";
 import { type Call, compareCalls, type Edge, type Module } from "../../../analysis/callgraph/model.js";
 import { changesFile, contactsOf, type FileContact } from "../../../analysis/effects/summary/library-calls.js";
@@ -5,7 +6,7 @@ import { memo } from "../../../analysis/maps.js";
 import { evaluatorOf } from "../../../analysis/paths/symbolic-evaluator.js";
 import type { SymbolicValue } from "../../../analysis/paths/symbolic-value.js";
 import type { Workspace } from "../../workspace.js";
-import { callersOf, cluesTo, FileNames, mayBeSame, mayHold, MOST_CALLERS, type NamedFile } from "./file-names.js";
+import { cluesTo, FileNames, mayBeSame, mayHold, MOST_CALLERS, type NamedFile } from "./file-names.js";
 
 /** A way from where an invocation starts down to a contact. */
 export interface Way {
@@ -110,6 +111,10 @@ function fileNamesOf(graph: Graph): FileNames {
   return new FileNames(graph.one(evaluatorOf));
 }
 
-function removesFolder({ effect, call }: FileContact): boolean {
-  return effect === "remove" && !call.apis.some(({ callee }) => /unlink|rename/.test(callee.name));
+/** Node's own `rm` takes a folder only when it has options that say so. */
+export function removesFolder({ effect, call }: FileContact): boolean {
+  const takesFile = ({ callee: { name }, args }: Call["apis"][number]): boolean =>
+    /unlink|rename/.test(name) ||
+    (/^(promises\.)?rm(Sync)?$/.test(name) && args.length === 1 && args[0]!.kind !== "item");
+  return effect === "remove" && !call.apis.some(takesFile);
 }

@@ -1,6 +1,5 @@
 import type { TSESLint } from "@typescript-eslint/utils";
 import type { FixSite } from "../../fix-site.js";
-import { ownerOf } from "../../../syntax/nodes.js";
 import {
   ancestors,
   contains,
@@ -9,6 +8,7 @@ import {
   isFunction,
   keyOf,
   type Node,
+  ownerOf,
   type Variable,
   variableAt,
 } from "../../../syntax/nodes.js";
