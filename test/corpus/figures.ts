@@ -31,13 +31,23 @@ export function reportsOf(reports: Report[], run: Run, rule: string) {
   return distinct(reports.filter((report) => report.run === run && report.rule === rule));
 }
 
+/** The blocking calls that a run shows: a report stands on the call, or on a caller and names it at the end of its chain. */
+function shownBy(reports: Report[], run: Run): Place[] {
+  return reports
+    .filter((report) => report.run === run && report.rule === BLOCKING && !report.isGroup)
+    .map((report) => {
+      const [, file, line] = / → .*\(([^()]+):(\d+)\)\./.exec(report.text) ?? [];
+      return file ? { ...report, file, line: Number(line) } : report;
+    });
+}
+
 /** For each file of labels, the reports that it judges. */
 export function judgedBy(reports: Report[]): Record<LabelFile, Place[]> {
   const unlocked = reportsOf(reports, "recommended", UNLOCKED);
   const isCompanion = ({ rule }: Report) => rule.startsWith("interlock/") && rule !== BLOCKING && rule !== UNLOCKED;
   return {
     "async-chains": reportsOf(reports, "everywhere", BLOCKING),
-    serving: reportsOf(reports, "server", BLOCKING),
+    serving: reportsOf(reports, "ungrouped", BLOCKING),
     collisions: unlocked,
     "file-writes": [],
     "read-modify-writes": unlocked,
@@ -69,19 +79,22 @@ export function measure(reports: Report[], labels: Record<LabelFile, Labels>, sp
   const blockingCalls = reportsOf(reports, "recommended", "population/blocking-call");
   const writes = reportsOf(reports, "recommended", "population/file-write");
   const serving = confirmed("serving", blockingCalls);
+  const costly = confirmed("serving", reportsOf(reports, "recommended", "population/costly-call"));
   const updates = labels["read-modify-writes"].all.filter(({ spec, verdict }) => verdict && specs.includes(spec));
   return [
     precision("no-blocking-in-async, all async code: real chains in async code", "async-chains"),
-    precision("no-blocking-in-async, server: can run while serving", "serving"),
-    recall("blocking calls on a serving path that server reports", serving, judged.serving, "serving", blockingCalls),
-    recall("the same that recommended reports", serving, reportsOf(reports, "recommended", BLOCKING), "serving", []),
+    precision("no-blocking-in-async, server without groups: can run while serving", "serving"),
+    recall("blocking calls on a serving path that it reports", serving, judged.serving, "serving", blockingCalls),
+    recall("the same that server shows", serving, shownBy(reports, "server"), "serving", []),
+    recall("the same that recommended shows", serving, shownBy(reports, "recommended"), "serving", []),
     recall(
-      "the same with a line of their own under server",
-      serving,
-      reportsOf(reports, "grouped", BLOCKING),
+      "of those, whole files, subprocesses and CPU work that server shows",
+      costly,
+      shownBy(reports, "server"),
       "serving",
       [],
     ),
+    recall("the same that recommended shows", costly, shownBy(reports, "recommended"), "serving", []),
     precision("no-unlocked-write: can really collide", "collisions"),
     recall("read-modify-writes that it reports", updates, judged.collisions, "file-writes", writes),
     precision("companion rules: true reports", "companions", (all) => all),

@@ -12,10 +12,14 @@ export type Run = keyof typeof CONFIGS;
 export interface Report extends Place {
   run: Run;
   rule: string;
+  /** It stands for a group of minor calls, and so shows none of them. */
+  isGroup: boolean;
 }
 
 /** These say what was not checked, and are no findings. */
 export const NOTICES: ReadonlySet<string | undefined> = new Set(["skipped"]);
+
+const GROUPS: ReadonlySet<string | undefined> = new Set(["minor", "statement"]);
 
 const TYPESCRIPT = ["**/*.{ts,mts,cts}"];
 
@@ -32,10 +36,12 @@ const CONFIGS = {
     interlock.configs.recommended,
     {
       plugins: { population: populations },
-      rules: { "population/blocking-call": "error", "population/file-write": "error" },
+      rules: {
+        "population/blocking-call": "error",
+        "population/costly-call": "error",
+        "population/file-write": "error",
+      },
     },
-    // Recall is counted at the blocking calls.
-    { rules: { "interlock/no-blocking-in-async": ["error", { reportAt: "source" }] } },
   ],
   // Whether a chain is real does not depend on whether it is worth a report.
   everywhere: [
@@ -44,12 +50,14 @@ const CONFIGS = {
       rules: { "interlock/no-blocking-in-async": ["error", { roots: "async", reportAt: "caller" }] },
     },
   ],
-  // A group's one report stands for calls that have no line of their own, so they are told apart here.
-  server: [
-    interlock.configs.server,
-    { rules: { "interlock/no-blocking-in-async": ["error", { ...SERVER_OPTIONS, groupMinor: false }] } },
+  server: [{ plugins: { interlock }, rules: { "interlock/no-blocking-in-async": ["error", SERVER_OPTIONS] } }],
+  // What `server` finds, whether it gives the call a report or folds it into a group.
+  ungrouped: [
+    {
+      plugins: { interlock },
+      rules: { "interlock/no-blocking-in-async": ["error", { ...SERVER_OPTIONS, groupMinor: false }] },
+    },
   ],
-  grouped: [{ plugins: { interlock }, rules: { "interlock/no-blocking-in-async": ["error", SERVER_OPTIONS] } }],
   peers: [
     { files: TYPESCRIPT, languageOptions: { parser: serviceless } },
     { plugins: { n: node }, rules: { "n/no-sync": "error", "require-atomic-updates": "error" } },
@@ -80,7 +88,7 @@ export async function lintPackage({ spec, folder, ignore = [] }: CorpusPackage, 
       const isOurs = ruleId.startsWith("interlock/");
       if (isOurs ? NOTICES.has(messageId) : isTest(file)) continue;
       // A callee that spans lines ends in the name of what is called.
-      reports.push({ spec, file, line: endLine, text: message, run, rule: ruleId });
+      reports.push({ spec, file, line: endLine, text: message, run, rule: ruleId, isGroup: GROUPS.has(messageId) });
     }
   }
   return reports;

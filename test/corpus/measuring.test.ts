@@ -34,7 +34,7 @@ test("counts misses that the analysis cannot see, and never counts an unlabelled
   const root = folderWith({ "package.json": "{}", "lib/server.js": SERVER });
   const reports = [
     ...(await lintPackage({ spec: "demo@1", folder: "lib" }, root, "recommended")),
-    ...(await lintPackage({ spec: "demo@1", folder: "lib" }, root, "server")),
+    ...(await lintPackage({ spec: "demo@1", folder: "lib" }, root, "ungrouped")),
     ...(await lintPackage({ spec: "demo@1", folder: "lib" }, root, "everywhere")),
   ];
   const lines = (rule: string) => reportsOf(reports, "recommended", rule).map(({ line }) => line);
@@ -52,6 +52,33 @@ test("counts misses that the analysis cannot see, and never counts an unlabelled
     [0, 3],
     [2, 2],
     [2, 3],
+  ]);
+}, 60_000);
+
+test("counts a call as shown at itself or at a caller, and never by its group", async () => {
+  const routes = Array.from({ length: 21 }, (_, index) => `app.get("/${index}", (req, res) => res.end());`);
+  const server = `const fs = require("fs");
+const load = () => fs.readFileSync("page.html");
+const app = require("express")();
+app.get("/page", (req, res) => res.end(load()));
+app.post("/folder", (req) => fs.mkdirSync(req.body.path));
+${routes.join("\n")}`;
+  const root = folderWith({ "package.json": "{}", "lib/server.js": server });
+  const reports = [];
+  for (const run of ["recommended", "server", "ungrouped"] as const)
+    reports.push(...(await lintPackage({ spec: "demo@1", folder: "lib" }, root, run)));
+  const rows = [2, 5].map((line) => `demo@1\tlib/server.js\t${line}\tyes\tyes\twhy`);
+  const folder = folderWith(
+    Object.fromEntries(LABEL_FILES.map((name) => [`${name}.tsv`, name === "serving" ? rows.join("\n") : ""])),
+  );
+  const labels = Object.fromEntries(LABEL_FILES.map((name) => [name, new Labels(name, folder)]));
+  const recalls = measure(reports, labels as Parameters<typeof measure>[1], ["demo@1"]).slice(2, 7);
+  expect(recalls.map(({ right, sampled }) => [right.map(({ line }) => line).sort(), sampled.length])).toEqual([
+    [[2, 5], 2],
+    [[2], 2],
+    [[2], 2],
+    [[2], 1],
+    [[2], 1],
   ]);
 }, 60_000);
 

@@ -12,6 +12,7 @@ const TESTS = /(^|\/)(tests?|__tests__)\/|\.(test|spec)\.\w+$/;
 
 const lastName = (name: string) => name.split(".").at(-1)!;
 const PROBES = new Set(blockingCalls.filter(({ cost }) => cost === "probe").map(({ name }) => lastName(name)));
+const MINOR = new Set(blockingCalls.filter(({ minor }) => minor).map(({ name }) => lastName(name)));
 /** Libraries such as better-sqlite3 block under plain names. Those count in a file that imports the library. */
 const PLAINLY_NAMED = blockingCalls.filter(({ name, when }) => !when && !SYNC.test(lastName(name)));
 
@@ -23,6 +24,7 @@ export const populations = {
       const plain = new Set(rows.map(({ name }) => lastName(name)));
       return (name) => (SYNC.test(name) || plain.has(name)) && !PROBES.has(name);
     }),
+    "costly-call": callsNamed(() => (name) => SYNC.test(name) && !PROBES.has(name) && !MINOR.has(name)),
     "file-write": callsNamed(() => (name) => WRITES.test(name)),
   },
 };
