@@ -80,6 +80,12 @@ export const passThroughs: readonly ApiName[] = [
   ...rows("globalThis", "Object.freeze Object.seal Object.assign Promise.resolve Proxy", {}),
 ];
 
+/** Functions that return a function that runs their first argument on its first call alone. */
+export const onceWrappers: readonly ApiName[] = [
+  ...rows("lodash underscore ramda remeda es-toolkit", "once", {}),
+  ...rows("once onetime lodash.once lodash/once", ".", {}),
+];
+
 /** Functions that return a function that runs their first argument from a timer. */
 export const deferringWrappers: readonly ApiName[] = [
   ...rows("lodash", "debounce throttle", {}),
@@ -136,6 +142,8 @@ export const PROCESS_EXIT_EVENTS = set(
   "exit beforeExit SIGINT SIGTERM SIGQUIT SIGBREAK uncaughtException uncaughtExceptionMonitor",
 );
 export const APP_EXIT_EVENTS = set("before-quit will-quit quit");
+/** Events, by package, on which an application opens its window again. */
+export const RELAUNCH_EVENTS = set("electron:activate electron:second-instance");
 /** Properties that hold a listener. */
 export const LISTENER_PROPERTIES = set("onmessage onconnect onrequest");
 export const HANDLER_DECORATORS = set(

@@ -63,6 +63,10 @@ const LOWDB_CHAINS = [
 export const CHECKOUT_FILE =
   /(^|\/)(package(-lock|\.\w+)?\.json|[jt]sconfig[\w.]*\.json|manifest\.json|\.\w+ignore|\.env[\w.]*|Dockerfile|README|CHANGELOG)$|\.(mdx?|[cm]?[jt]sx?|html|s?css|vue|svelte|gradle|plist|xml|svg)$/;
 
+/** Files that hold a data structure, with their temporary forms, and the calls that turn one into text. */
+export const SERIALISED_FILE = /\.(json[cl5]?|ndjson|ya?ml|toml|xml|db)(\.|$)/;
+export const SERIALISER = /(stringify|dump|seriali[sz]e|encode|encrypt)\w*$/i;
+
 export const fileOperations: readonly FileOperation[] = [
   ...forms(FS, "readFile", { effect: "read", path: 0 }, true),
   ...forms(FS, "read readv", { effect: "read", path: 0, byDescriptor: true }),

@@ -1,4 +1,4 @@
-import { readFileSync, rmSync } from "node:fs";
+import { readdirSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { FIXTURES, lint, type LintOptions, temporaryProject, writeFiles } from "../harness/lint.js";
@@ -57,7 +57,7 @@ describe("an application's minor calls", () => {
     expect(await groupsIn(copy, {})).toContain("brief.js:6 minor");
     writeFiles(copy, { "a.js": 'import fs from "node:fs"; setInterval(() => fs.statSync("a"), 1);' });
     expect(await groupsIn(copy, {})).toEqual(["a.js:1 minor", "database.js:6 statement"]);
-    rmSync(join(copy, "costly.js"));
+    for (const file of ["costly.js", "seldom.js", "whole-files.js"]) rmSync(join(copy, file));
     writeFiles(copy, { "pages.js": 'import express from "express"; export const app = express();' });
     expect(await groupsIn(copy, {})).toEqual([]);
   });
@@ -67,14 +67,16 @@ describe("an application's races without evidence", () => {
   const root = join(FIXTURES, "applications/races");
   const marksWith = (options: object) =>
     actualMarks(root, { rules: { [UNLOCKED]: ["error", options], [BLOCKING]: "off" } });
-  const speculative = ["build.js", "creations.js", "peers.js", "uncalled.js", "updates.js"].flatMap((file) =>
+  const speculative = readdirSync(root).flatMap((file) =>
     readFileSync(join(root, file), "utf8")
       .split("\n")
       .flatMap((text, index) => (text.endsWith("// speculative") ? [`${file}:${index + 1} unlocked`] : [])),
   );
 
   test("are reported with `speculative`", async () => {
-    expect(await marksWith({ speculative: true })).toEqual([...expectedMarks(root), ...speculative].sort());
+    // The lock that cures the store's lost update cures its overlapping saves too.
+    const kept = expectedMarks(root).filter((mark) => !mark.startsWith("store.js"));
+    expect(await marksWith({ speculative: true })).toEqual([...kept, ...speculative].sort());
   });
 
   test.each([{ acrossProcesses: true }, { sharedFiles: ["votes.json"] }])("are reported with %o", async (options) => {

@@ -8,7 +8,7 @@ export function importersOf(graph: Graph, module: Module): Module[] {
 }
 
 /** The modules that `module` imports. */
-export function importsOf(graph: Graph, { file }: Module): Module[] {
+export function importedModules(graph: Graph, { file }: Module): Module[] {
   return [...importedBy(file)].flatMap((path) => graph.moduleAt(path) ?? []);
 }
 

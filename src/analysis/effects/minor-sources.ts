@@ -1,7 +1,7 @@
 import type { BlockingCall } from "../../catalog/blocking-calls.js";
 import { type Call, regionsAround } from "../callgraph/model.js";
 import type { Expr, ModuleIR } from "../ir/module-ir.js";
-import { spell, textOf } from "../ir/queries.js";
+import { numberOf, spell, textOf } from "../ir/queries.js";
 
 /**
  * Why one run of a blocking call takes little time. A `brief` one moves no data to speak of, a `small` one moves a line,
@@ -17,6 +17,8 @@ export function minorOf(call: Call, row: BlockingCall, [path]: readonly Expr[], 
   if (isStall) return row.removes && path && namesFile(ir, path) ? "brief" : undefined;
   if (row.cost === "probe") return "brief";
   if (row.minor) return row.minor === "small" && isRepeated(call) ? undefined : row.minor;
+  // Standard output and error are the console, whose own methods are not reported at all.
+  if (row.name === "writeSync" && [1, 2].includes(numberOf(ir, path))) return "brief";
   // The kernel answers for these from memory.
   return path && /^\/(proc|sys)\//.test(textOf(ir, path)) ? "brief" : undefined;
 }

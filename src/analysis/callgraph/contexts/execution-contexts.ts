@@ -1,3 +1,5 @@
+import { apiKey, byApi } from "../../../catalog/api-name.js";
+import { onceWrappers } from "../../../catalog/callback-takers.js";
 import { memberOf } from "../../ir/module-ir.js";
 import type { PointsTo } from "../../points-to/points-to.js";
 import type { Graph } from "../graph.js";
@@ -7,6 +9,8 @@ import { type Call, type Edge, type Fn, methodName, type Module, ownExports } fr
 import { NearestCaller } from "./nearest-caller.js";
 import { OnlyFrom } from "./only-from.js";
 import { WorkerThreads } from "./worker-threads.js";
+
+const ONCE_WRAPPERS = byApi(onceWrappers);
 
 /** In what circumstances each function runs. Each answer is found by a search upward from the function. */
 export class ExecutionContexts {
@@ -55,7 +59,7 @@ export class ExecutionContexts {
 
   /** A slot that is made anew for each request or connection guards nothing for long. */
   runsOnce(call: Call): boolean {
-    return this.staysFilled(guardAround(call));
+    return wrapsOnce(call) || this.staysFilled(guardAround(call));
   }
 
   staysFilled(guard: Guard | undefined): boolean {
@@ -101,6 +105,11 @@ export class ExecutionContexts {
     if (!fn.incoming.every((edge) => edge.call.fn.module.file.isTest)) return false;
     return exported.length > 0 || (fn.ir.name !== "" && graph.index(unresolvedMethods).has(fn.ir.name));
   }
+}
+
+/** A wrapper that a function makes is new on each of its runs. */
+function wrapsOnce({ fn, apis }: Call): boolean {
+  return fn.id === 0 && apis.some(({ callee }) => ONCE_WRAPPERS.has(apiKey(callee)));
 }
 
 function* unresolvedMethods({ calls, file }: Module): Iterable<[string, true]> {

@@ -122,9 +122,11 @@ export class Callbacks {
     });
     const isRunAtOnce = (): boolean => own && call.targets.every(({ callee }) => onlyCalls(callee, args.length - 1));
     if ((takers.addsListener(name) || takers.MIDDLEWARE_METHODS.has(name)) && isRunAtOnce()) return undefined;
+    // With no event before it, the function is being wrapped and not listened with.
+    if (name === "once" && args.length === 1) return undefined;
     if (takers.addsListener(name) || name === "listen") {
       const listener = handlers(
-        name === "listen" ? "a `listen` callback" : `the listener for \`${text}\``,
+        name === "listen" ? "a `listen` callback" : `the listener for \`${text === "…" ? spell(ir, first) : text}\``,
         args.slice(-1),
       );
       return { ...listener, timing: this.listenerTiming(module, receiver, name, text) };

@@ -38,6 +38,10 @@ export function isCommandByName({ module, ir, parent }: Fn): boolean {
   });
 }
 
+export function isMigration(fn: Fn): boolean {
+  return isCommandByName(fn) && frameworksOver(fn.module).some(({ loaded }) => loaded?.includes(fn.ir.name));
+}
+
 function isImported({ ir }: Module, { packages }: CommandFramework): boolean {
   return ir.specifiers.some((specifier) => packages.some((name) => `${specifier}/`.startsWith(`${name}/`)));
 }

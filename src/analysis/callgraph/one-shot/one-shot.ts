@@ -118,7 +118,7 @@ export class OneShot {
     const { module } = ascent.fn;
     const importers = programs.isUnderMainTest(module, ascent.point) ? [] : programs.importersOf(module);
     const importsServer = (by: typeof module): boolean =>
-      programs.importsOf(by).some((other) => other !== module && search(other.functions[0]!) === Opening.listens);
+      programs.importedModules(by).some((other) => other !== module && search(other.functions[0]!) === Opening.listens);
     if (importsServer(module)) yield "shared";
     for (const importer of importers) {
       const isOvertaken = ascent.detached && ascent.precedes === Opening.none && importsServer(importer);

@@ -3,7 +3,7 @@ import type { Expr } from "../../ir/module-ir.js";
 import { definitionOf, spell } from "../../ir/queries.js";
 import { memo } from "../../maps.js";
 import type { Graph } from "../graph.js";
-import { importersOf, importsOf } from "../importers.js";
+import { importersOf, importedModules } from "../importers.js";
 import { type Fn, type Module, ownExports, regionsAround } from "../model.js";
 import { Opening, openingAt } from "./openings.js";
 
@@ -57,8 +57,8 @@ export class Programs {
     return memo(this.importers, module, () => importersOf(this.graph, module));
   }
 
-  importsOf(module: Module): Module[] {
-    return importsOf(this.graph, module);
+  importedModules(module: Module): Module[] {
+    return importedModules(this.graph, module);
   }
 
   /** A file and all that import it, however indirectly. */
@@ -68,7 +68,7 @@ export class Programs {
 
   private mayServe(program: Module): boolean {
     return memo(this.serving, program, () =>
-      closureOf(program, (one) => this.importsOf(one)).some(({ calls }) =>
+      closureOf(program, (one) => this.importedModules(one)).some(({ calls }) =>
         calls.some((call) => openingAt(call) >= Opening.route),
       ),
     );

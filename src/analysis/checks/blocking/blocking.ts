@@ -5,7 +5,7 @@ import { type Call, type Edge, type Fn, isAsyncCode, type Module, type Spot, spo
 import type { OneShot } from "../../callgraph/one-shot/one-shot.js";
 import { Preconditions } from "../../callgraph/contexts/preconditions.js";
 import { isApplication } from "../../callgraph/contexts/application.js";
-import { Launch } from "../../callgraph/contexts/launch.js";
+import { SeldomRun } from "../../callgraph/contexts/seldom-run.js";
 import { Dependencies } from "../../dependencies/dependencies.js";
 import { type BlockingSource, BlockingSources, type SourceOptions } from "../../effects/blocking-sources.js";
 import { memo } from "../../maps.js";
@@ -58,7 +58,7 @@ export class Blocking {
         !finder.isAllowed(edge.call) &&
         !contexts.isExcused(edge.call),
     };
-    this.minorCalls = new MinorCalls(graph, new Launch(graph, contexts, oneShot.programs), {
+    this.minorCalls = new MinorCalls(graph, new SeldomRun(graph, contexts, oneShot.programs), {
       sourcesOf: (fn) => this.terrain.sourcesOf(fn),
       findingsFrom: (source) => this.findingsFrom(source),
       isShared: (source) => this.isShared(source),

@@ -25,7 +25,7 @@ export interface BlockingReport {
 
 /**
  * The groups of calls that are seldom worth a change of their own. A `statement` comes with the choice of a synchronous
- * database. A `minor` call moves no file's contents, or is known to run only as the process gets going.
+ * database. A `minor` call moves no file's contents, or is known to run seldom.
  */
 export type MinorKind = "minor" | "statement";
 

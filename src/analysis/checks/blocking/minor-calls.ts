@@ -1,8 +1,8 @@
 import { apiKey, type ApiName, byApi } from "../../../catalog/api-name.js";
 import { blockingCalls } from "../../../catalog/blocking-calls.js";
-import type { Launch } from "../../callgraph/contexts/launch.js";
+import { precedesExit, type SeldomRun } from "../../callgraph/contexts/seldom-run.js";
 import type { Graph } from "../../callgraph/graph.js";
-import { compareModules, type Fn, methodName, type Module } from "../../callgraph/model.js";
+import { compareModules, type Fn, methodName, type Module, spotOf } from "../../callgraph/model.js";
 import type { BlockingSource } from "../../effects/blocking-sources.js";
 import { memo } from "../../maps.js";
 import type { BlockingFinding, BlockingReport, MinorKind } from "./findings.js";
@@ -31,7 +31,7 @@ export class MinorCalls {
 
   constructor(
     private readonly graph: Graph,
-    private readonly launch: Launch,
+    private readonly seldom: SeldomRun,
     private readonly sources: Sources,
   ) {}
 
@@ -68,15 +68,21 @@ export class MinorCalls {
       let nearest: BlockingFinding | undefined;
       for (const finding of this.sources.findingsFrom(source)) {
         if (own) return { kind: own, finding };
-        if (!this.launch.runsOnly(finding.spot)) return undefined;
+        if (!this.isSeldomRun(finding)) return undefined;
         nearest ??= finding;
       }
       return nearest && { kind: "minor", finding: nearest };
     });
   }
 
-  private isGrouped({ source, spot }: BlockingFinding): boolean {
-    return isInferred(source) && (this.ownKindOf(source) !== undefined || this.launch.runsOnly(spot));
+  private isGrouped(finding: BlockingFinding): boolean {
+    return isInferred(finding.source) && (this.ownKindOf(finding.source) !== undefined || this.isSeldomRun(finding));
+  }
+
+  /** A stall holds requests up noticeably however slow the timer that runs it. */
+  private isSeldomRun({ source, spot, chain }: BlockingFinding): boolean {
+    const spots = [source.spot, ...chain.map(({ call }) => spotOf(call))];
+    return spots.some(precedesExit) || this.seldom.has(spot, source.cost !== "stall");
   }
 
   /** The group that a call is in whoever runs it. */

@@ -10,7 +10,7 @@ export const BLOCKING_MESSAGES = {
     "{{call}} blocks the event loop for {{callers}} in async code, the nearest at {{place}} {{context}}. {{remedy}}",
   unknown: "{{call}} is not known to be safe {{context}}: {{chain}}. {{remedy}}",
   minor:
-    "{{call}} blocks the event loop {{context}}. This one report stands for all the calls that move no file's contents, or that run only at launch. Set `groupMinor: false` to have each reported.",
+    "{{call}} blocks the event loop {{context}}. This one report stands for all the calls that move no file's contents, or that run only at launch, at exit or on a slow timer. Set `groupMinor: false` to have each reported.",
   statement:
     "{{call}} blocks the event loop {{context}}. This one report stands for all the statements of a synchronous database. {{remedy}} Set `groupMinor: false` to have each reported.",
 } as const;

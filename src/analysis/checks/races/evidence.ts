@@ -4,6 +4,7 @@ import { SCHEDULERS } from "../../../catalog/callback-takers.js";
 import { isApplication } from "../../callgraph/contexts/application.js";
 import type { Graph } from "../../callgraph/graph.js";
 import { type Call, type Fn, spotOf } from "../../callgraph/model.js";
+import { isMigration } from "../../callgraph/one-shot/commands.js";
 import { isUnderHandler, type OneShot } from "../../callgraph/one-shot/one-shot.js";
 import { readsStream } from "../../callgraph/one-shot/openings.js";
 import { accessOf, isChange } from "../../effects/file-accesses.js";
@@ -13,7 +14,7 @@ import { descend } from "../../effects/propagation.js";
 import type { ReadWritePair } from "../../effects/read-write-pairs.js";
 import { isCertain } from "../../locksets/lock.js";
 import { memo } from "../../maps.js";
-import { render } from "../../paths/symbolic-value.js";
+import { hasTrait, render } from "../../paths/symbolic-value.js";
 import { type FilePolicy, isPerUser } from "./file-policy.js";
 import { isTimestamped, writesTemplate } from "./same-content.js";
 import {
@@ -23,6 +24,7 @@ import {
   isClaim,
   isDoubtful,
   isLoadedOnce,
+  isSerialised,
   refusesTakenName,
   writesJson,
 } from "./stakes.js";
@@ -47,6 +49,8 @@ export class Evidence {
 
   ofPair(use: FileUse, pair: ReadWritePair): boolean {
     if (this.isWaived(use) || isClaim(use, pair)) return true;
+    // A migration is applied once, and before the code that needs it serves.
+    if (use.overlap?.kind === "exported" && isMigration(use.overlap.fn)) return false;
     const isOpen = this.isInterruptible(pair);
     if (pair.kind === "create-race")
       return isOpen && this.overlapsItself(use) && (refusesTakenName(pair) || this.rivalsOf(use).some(addsData));
@@ -146,14 +150,18 @@ export class Evidence {
     return isServed === isRun ? undefined : isServed ? "server" : "command";
   }
 
-  /** Two writers of one text spoil nothing, and two of one upload, download or millisecond are too rare to plan for. */
+  /**
+   * Two writers of one text spoil nothing, and two of one upload, download or millisecond are too rare to plan for.
+   * Serialised data is what a torn write loses for good, since it no longer parses.
+   */
   private canSpoil(use: FileUse): boolean {
-    return hasOwnName(use) && !use.access.operation.stream && !writesTemplate(use) && !isTimestamped(use.file);
+    const isFleeting = use.access.operation.stream === true || isTimestamped(use.file);
+    return hasOwnName(use) && isSerialised(use) && !isFleeting && !writesTemplate(use);
   }
 
   /** Whether the file is the program's state, and not a download or an export that it hands on. */
   private isReadBack(use: FileUse): boolean {
-    if (writesJson(use)) return true;
+    if (writesJson(use) && !hasTrait(use.file, "chosen")) return true;
     const isMoved = descend(use.top).some(({ call, file }) =>
       call.fn.calls.some((other) => {
         const move = accessOf(other);

@@ -1,5 +1,5 @@
 import type { Graph } from "../../callgraph/graph.js";
-import { importsOf, isImported } from "../../callgraph/importers.js";
+import { importedModules, isImported } from "../../callgraph/importers.js";
 import type { Module } from "../../callgraph/model.js";
 import type { FileUse, FileUses } from "../../effects/file-uses.js";
 import { mayBeSame } from "../../locksets/lock.js";
@@ -26,7 +26,8 @@ export class OverlappingWrites {
     if (access.effect !== "write" || isCallersChoice(file) || (access.operation.sync && !rivals)) return undefined;
     // fs-extra's `copy` is mostly given folders.
     if (/^copy(Sync)?$/.test(access.operation.name) && !/[^/]\.\w+$/.test(render(file, () => "-"))) return undefined;
-    const willBeLocked = (other: FileUse): boolean => this.pairs.isReported(other.pair);
+    const willBeLocked = (other: FileUse): boolean =>
+      other.pair !== undefined && this.pairs.isReported(other.pair) && this.evidence.ofPair(other, other.pair);
     const mine = this.policy.exclusive(use, use.locks);
     const alone = mine.length > 0 || willBeLocked(use) || access.operation.sync || hasTrait(file, "opaque");
     const overlaps = !alone && use.overlap && !this.pairs.isOneShot(use, use.top.call) && this.evidence.ofOverlap(use);
@@ -52,7 +53,7 @@ export class OverlappingWrites {
     const loaded = new Set([starting]);
     for (const module of loaded) {
       if (module === serving) return false;
-      for (const next of importsOf(this.graph, module)) loaded.add(next);
+      for (const next of importedModules(this.graph, module)) loaded.add(next);
     }
     return !isImported(this.graph, starting);
   }

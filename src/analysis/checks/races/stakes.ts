@@ -1,5 +1,7 @@
 // What a pair or a write shows by itself of whether a race there loses anything.
+import { SERIALISED_FILE, SERIALISER } from "../../../catalog/file-operations.js";
 import { guardAround } from "../../callgraph/contexts/guards.js";
+import type { Call } from "../../callgraph/model.js";
 import type { FileUse } from "../../effects/file-uses.js";
 import { descend } from "../../effects/propagation.js";
 import type { ReadWritePair } from "../../effects/read-write-pairs.js";
@@ -8,7 +10,7 @@ import { definitionOf, spell } from "../../ir/queries.js";
 import { baseName, hasTrait } from "../../paths/symbolic-value.js";
 import { claimsFile } from "./one-shot-races.js";
 
-/** Across more helpers than this, two paths of unknown name are not trusted to be one file. */
+/** Across more helpers than this, two paths of unknown name, or merely of one shape, are not trusted to be one file. */
 const FARTHEST_APART = 4;
 
 /** Whether the two ends of an update may well be different files. */
@@ -16,7 +18,8 @@ export function isDoubtful(use: FileUse, { first, write }: ReadWritePair): boole
   const { source, stream } = write.access.operation;
   // A name of the same shape that is moved or piped to is a derived file, and no record that is saved again.
   if (first.file.key !== write.file.key && (stream || (source !== undefined && write.helpers === 0))) return true;
-  return !hasOwnName(use) && first.helpers + write.helpers > FARTHEST_APART;
+  const isUncertain = !hasOwnName(use) || first.file.key !== write.file.key;
+  return isUncertain && first.helpers + write.helpers > FARTHEST_APART;
 }
 
 /** Whether processes compete for the file, as against a function that happens to handle a child's id too. */
@@ -34,10 +37,11 @@ export function actsForCallers({ overlap }: FileUse): boolean {
 }
 
 /** Whether the file is read only on first use, after which every run works on the one copy in memory. */
-export function isLoadedOnce({ first, throughState }: ReadWritePair): boolean {
+export function isLoadedOnce({ first, write, throughState }: ReadWritePair): boolean {
+  const savesState = throughState === true || write.call.site.args.length === 0;
   return descend(first).some(({ call }) => {
     const guard = guardAround(call);
-    return guard !== undefined && (guard.once || throughState === true);
+    return guard !== undefined && (guard.once || savesState);
   });
 }
 
@@ -63,6 +67,21 @@ export function addsData({ pair, access }: FileUse): boolean {
 
 export function writesJson({ access: { operation }, file }: FileUse): boolean {
   return /json/i.test(operation.module + operation.name) || baseName(file).endsWith(".json");
+}
+
+/** Whether the file's name, or a call made on the way to the write, shows that it holds a data structure. */
+export function isSerialised(use: FileUse): boolean {
+  const serialises = ({ fn, site }: Call): boolean => SERIALISER.test(spell(fn.module.ir, site.callee));
+  return (
+    writesJson(use) ||
+    SERIALISED_FILE.test(baseName(use.file)) ||
+    descend(use.top).some(({ call }) =>
+      call.site.args.some((arg) => {
+        const value = definitionOf(call.fn.module.ir, arg);
+        return value.kind === "result" && serialises(call.fn.module.calls[value.site]!);
+      }),
+    )
+  );
 }
 
 /** Whether the program has a say in the file's name, as it has for its own state. */
