@@ -1,5 +1,6 @@
 import { apiKey, type ApiName, rows, words } from "./api-name.js";
 import { MUTATING_METHODS, READING_METHODS } from "./plain-calls.js";
+import { isRemote } from "./remote-calls.js";
 
 /**
  * What a library call does besides touching files and taking locks. `computes` only reads its arguments, and its
@@ -71,6 +72,16 @@ const COMPUTING_MODULES: ReadonlySet<string> = new Set(
 export function callEffectOf(api: ApiName): CallEffect | undefined {
   const computes = api.module === "globalThis" ? COMPUTING_GLOBAL.test(api.name) : COMPUTING_MODULES.has(api.module);
   return BY_NAME.get(apiKey(api)) ?? (computes ? "computes" : undefined);
+}
+
+const WAITING_MODULES: ReadonlySet<string> = new Set(
+  words(`pg postgres mysql mysql2 mysql2/promise mariadb mssql mongodb mongoose sequelize knex typeorm @prisma/client redis
+         ioredis sqlite3 bcrypt argon2 sharp nodemailer simple-git dns dns/promises stream/promises fs fs-extra`),
+);
+
+/** Whether an awaited call waits for another thread, program or machine. One that is answered from memory lets nothing else run. */
+export function waitsOutside(api: ApiName): boolean {
+  return isRemote(api) || WAITING_MODULES.has(api.module) || api.module.startsWith("@aws-sdk/client-");
 }
 
 /** What a method of the language's own types does with its receiver, for when only its name is known. */

@@ -23,6 +23,8 @@ export interface AsyncCounterpart extends Offer {
   /** What is awaited, for the suggestion's label. */
   readonly name: string;
   readonly isAtomic?: boolean;
+  /** It takes effect on this thread, and so never in the middle of other synchronous code. */
+  readonly commitsInTurn?: boolean;
   /** The calls that it replaces, when that is a write together with its rename. */
   readonly calls?: readonly [Call, Call] | undefined;
 }

@@ -80,7 +80,7 @@ export function proveConversion(
   const lister = (isPlainWrite ? workspace.usesThrough(call!) : []).map((use) => listerOf(site, use)).find(Boolean);
   return [
     ...contacts.map((contact) =>
-      proveFileUse(workspace, assumed, isAtomic ? { ...contact, effect: "write" } : contact, isAtomic),
+      proveFileUse(workspace, assumed, isAtomic ? { ...contact, effect: "write" } : contact, counterpart),
     ),
     provedUnless("file", folder && `${wording.cite(folder)} could meet its temporary file`),
     provedUnless("file", lister && `${wording.cite(lister.access.call)} could find the file half written`),

@@ -30,6 +30,7 @@ export class Mutations {
   private decide({ root, path }: Place): boolean {
     if (root.kind === "variable" && isReassigned(root)) return true;
     if (path.length === 0) return false;
+    if (isImportedData(root)) return this.is("touched", rootKey(root));
     // Of a package's or the runtime's own objects only assignments are known.
     if (root.kind === "global") return path.some((step) => this.is("assigned", `${root.name}.${step}`));
     const holders = [rootKey(root), ...path.slice(0, -1)];
@@ -67,6 +68,7 @@ function changesIn(module: Module, pointsTo: PointsTo): [string, true][] {
     const pending = places.below(fn, object, [step]).map((place): [Place, Change] => [place, first]);
     for (const [{ root, path }, how] of pending) {
       if (root.kind === "global") {
+        if (how !== "lent" && isImportedData(root)) found.add(`touched ${rootKey(root)}`);
         if (how === "assigned") found.add(`assigned ${root.name}.${step}`);
         continue;
       }
@@ -120,6 +122,10 @@ function* aliasesIn(module: Module, pointsTo: PointsTo): Iterable<[string, strin
       yield [holder, name];
     }
   }
+}
+
+function isImportedData(root: Place["root"]): boolean {
+  return root.kind === "global" && root.name.endsWith(".json");
 }
 
 /** Whether a variable gets another value while the program runs. */

@@ -1,3 +1,4 @@
+import { posix } from "node:path";
 import { apiKey } from "../../../catalog/api-name.js";
 import { FETCHING_CALLS, methodEffectOf } from "../../../catalog/call-effects.js";
 import { MUTATING_METHODS } from "../../../catalog/plain-calls.js";
@@ -208,7 +209,11 @@ class Search {
 
   private imported(module: Module, specifier: string, path: readonly string[]): Place[] {
     const target = this.pointsTo.moduleOf(module, specifier);
-    if (!target) return [placeOf({ kind: "global", name: specifier }, path)];
+    if (!target) {
+      // Each importer spells the path of a JSON file in its own way, and all get one object.
+      const file = posix.join(module.file.name, "..", specifier).replace(/(\.json)?$/, ".json");
+      return [placeOf({ kind: "global", name: specifier.startsWith(".") ? file : specifier }, path)];
+    }
     return this.exported(target, path[0] === "default" && target.ir.format === "commonjs" ? path.slice(1) : path);
   }
 

@@ -13,6 +13,7 @@ import { type AsyncCounterpart, type EditSet, together } from "../../rewrite/edi
 import { sleepInstead } from "../../rewrite/calls/sleep.js";
 import { subprocess } from "../../rewrite/calls/subprocess.js";
 import { listedRange } from "../../safety/listed-packages.js";
+import { doubtAboutData } from "../../safety/files/rewritten-files.js";
 import { SharedFiles } from "../../safety/files/shared-files.js";
 
 type CallNode = NodeOf<"CallExpression">;
@@ -41,6 +42,7 @@ export function counterpartOf(site: FixSite, call: Call): AsyncCounterpart | und
     (options.kind === "allocation" && ir.allocations[options.id]!.parents.length === 0);
   const doubt =
     row.differs ??
+    doubtAboutData(call) ??
     (isSpelledOut ? undefined : `its options could hold \`${row.differsWith![0]}\`, with which the two differ`);
   const [first, second] = node.arguments;
   const change = awaitInstead(
@@ -69,6 +71,7 @@ function atomically(site: FixSite, call: Call): AsyncCounterpart | undefined {
     change: together([atomic.change, (draft) => void (draft.claims(write.call) && draft.await(node))]),
     doubt: atomic.doubt,
     isAtomic: true,
+    commitsInTurn: true,
     calls: replaced && [pair.write.call, pair.move.call],
   };
 }

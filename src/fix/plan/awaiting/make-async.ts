@@ -48,6 +48,8 @@ export function makeAsync(site: FixSite, plan: Plan, fn: Fn): Consequences {
   const callbacks = fn.incoming.filter(({ kind, through }) => kind === "callback" && !through);
   const calls = fn.incoming.filter(({ kind }) => kind === "call").map(({ call }) => call);
   if (namesIn(site.source).has("eval")) plan.require(unknown("callers", `\`eval\` may call ${name}`));
+  const wrapper = wrapperOf(site, fn);
+  if (wrapper) plan.require(unknown("callers", `\`@${wrapper}\` may call ${name}, and not wait for it`));
   if (givesPromise(fn, node) && callbacks.every(({ timing }) => timing === "now")) {
     const caught = calls.find((call) => call.site.use !== "awaited" && isInTry(call));
     if (caught)
@@ -85,6 +87,17 @@ export function objectionsToAwait({ workspace }: FixSite, fn: Fn, calls: readonl
   return taker && mayGiveThenable(workspace.analysis.graph.pointsTo, fn)
     ? [unknown("callers", `${workspace.wording.cite(taker)} may give a promise, which would now be waited for`)]
     : [];
+}
+
+/** A decorator that may wrap a method. Those that a handler has from its framework only describe it. */
+function wrapperOf({ workspace, module }: FixSite, fn: Fn): string | undefined {
+  const isOwn = (name: string): boolean =>
+    module.ir.variables.some(
+      (variable, id) =>
+        variable.name === name &&
+        workspace.analysis.graph.pointsTo.functionsOf(module, { kind: "variable", id, point: -1 }).length > 0,
+    );
+  return fn.ir.decorators?.find(({ name }) => !isDeclaredHandler(fn) || isOwn(name))?.name;
 }
 
 function isInTry({ fn, site }: Call): boolean {

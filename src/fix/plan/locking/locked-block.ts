@@ -21,7 +21,7 @@ import type { EditSet } from "../../rewrite/edit-set.js";
 import type { LockForm } from "../../rewrite/locking/lock-shapes.js";
 import { asUpdate } from "../../rewrite/locking/update-file.js";
 import { wrap } from "../../rewrite/locking/wrap.js";
-import { folderUseOf, hasNamedFolder, holderOf } from "../../safety/files/directory-observers.js";
+import { folderMakerIn, folderUseOf, hasNamedFolder, holderOf } from "../../safety/files/directory-observers.js";
 import { staysInRequest } from "../../safety/cuts/entries.js";
 import { proveHolding, proveNodeOnly } from "../../safety/locking/lock-holding.js";
 import { provedUnless, refuted } from "../../safety/obligation.js";
@@ -109,6 +109,12 @@ export function lockBlock(
   const folder = own ? undefined : uses.map((use) => folderUseOf(site, use)).find(Boolean)?.access.call;
   const makesFolder = (): boolean =>
     [...workspace.analysis.effects.of(fn).files.values()].some(({ contact }) => contact.effect === "make-folder");
+  const opener = own
+    ? undefined
+    : folderMakerIn(
+        effects,
+        steps.map(({ file }) => file),
+      );
   const isEndless = ownNodes(site.source, span.nodes).some((node) => is(node, "ForOfStatement") && node.await);
   plan.require(
     own ? provedUnless("lock", undefined) : proveNodeOnly(site),
@@ -120,6 +126,7 @@ export function lockBlock(
       "lock",
       !own && uses.some(hasNamedFolder) && !makesFolder() && "it would make the file's folder, even for a wrong name",
     ),
+    provedUnless("lock", opener && `it makes the file's folder, and would do so ahead of ${wording.cite(opener)}`),
     provedUnless("lock", form === "sync" && runsAmongOthers(fn) && "waiting for it blocks the event loop"),
     provedUnless("lock", isReadPath(site, block) && "every read would wait for it, for the sake of a rare write"),
     provedUnless("lock", caughtAnew(site, span, site.callsIn(fn, span.range))),

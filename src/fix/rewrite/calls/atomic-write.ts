@@ -7,6 +7,7 @@ import type { FixSite } from "../../fix-site.js";
 import { quoted } from "../../../syntax/layout.js";
 import { is, isFunction, keyOf, type Node, type NodeOf, variableAt } from "../../../syntax/nodes.js";
 import { holderOf } from "../../safety/files/directory-observers.js";
+import { doubtAboutData, doubtAboutRename, isScratch } from "../../safety/files/rewritten-files.js";
 import { statementsIn } from "../../../syntax/span.js";
 
 /** Turns a whole-file write into `writeFileAtomic`, or with `sync` into `writeFileAtomicSync`. It adds no `await`. */
@@ -52,7 +53,8 @@ export function atomicWrite(site: FixSite, access: Access, sync: boolean): Offer
   };
   const [holder] = site.usesThrough(call).flatMap((use) => holderOf(site, use)?.access.call ?? []);
   if (holder) return { change, doubt: `${site.workspace.wording.cite(holder)} would stay with the old file` };
-  return { change, doubt: isKnown ? undefined : "its options could hold a flag, which an atomic write refuses" };
+  if (!isKnown) return { change, doubt: "its options could hold a flag, which an atomic write refuses" };
+  return { change, doubt: sync ? undefined : doubtAboutData(call) };
 }
 
 /** The later call, in the same function or its callbacks, that moves the written file to another name. */
@@ -98,6 +100,7 @@ export function atomicReplace(site: FixSite, write: Access, rename: Access, sync
     write.operation.sync !== rename.operation.sync
   )
     return undefined;
+  if (!isScratch(site, write)) return undefined;
   const isAwaited = write.operation.sync || is(writing.parent, "AwaitExpression");
   const atomic = atomicWrite(site, write, sync);
   if (!atomic || !isAwaited || list[list.indexOf(first) + 1] !== second) return undefined;
@@ -115,7 +118,9 @@ export function atomicReplace(site: FixSite, write: Access, rename: Access, sync
   };
   return {
     change,
-    doubt: atomic.doubt ?? (variable && !isOnlyForThis ? "other code uses the temporary file" : undefined),
+    doubt:
+      atomic.doubt ??
+      (variable && !isOnlyForThis ? "other code uses the temporary file" : doubtAboutRename(site, write, rename)),
   };
 }
 

@@ -77,7 +77,13 @@ export function sleepForSpin(site: FixSite, loop: Node | undefined): AsyncCounte
     );
     if (duration && !header && mark?.references.length === 2) removeDeclaration(draft, mark);
   };
-  return { name: "sleep", change };
+  // Such a loop gives each call a millisecond of its own, which calls that sleep would share.
+  const isTick = duration ? /^[01]$/.test(source.getText(duration)) : isClock(initial) || test.operator.endsWith("=");
+  return {
+    name: "sleep",
+    change,
+    doubt: isTick ? "calls that wait for the clock to tick would wake together" : undefined,
+  };
 }
 
 /** `sleep` refuses a time that is negative or no number, which the blocking forms took for none. */

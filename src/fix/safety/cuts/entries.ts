@@ -36,6 +36,11 @@ export function eventOf(call: Call): string | undefined {
   return LISTENING_METHODS.has(methodName(call)) ? stringOf(call.site.args[0]) : undefined;
 }
 
+/** Whether a call sets a stream flowing, so that a later reader misses what has gone by. */
+export function startsFlow(call: Call): boolean {
+  return eventOf(call) === "data" || methodName(call) === "pipe";
+}
+
 /** Whether a call adds one of several listeners for an event, which all run in one turn. */
 export function sharesEvent(call: Call): boolean {
   return call.fn.calls.some((other) => other !== call && eventOf(other) === eventOf(call));

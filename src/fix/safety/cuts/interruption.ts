@@ -5,7 +5,7 @@ import { functionName } from "../../../analysis/checks/wording.js";
 import { runsAsPartOf } from "../../../analysis/effects/summary/body-effects.js";
 import { addEffects, type Effects, noEffects, TABLES } from "../../../analysis/effects/summary/effects.js";
 import { isWaitedFor, promiseChainOf } from "../../../analysis/effects/summary/function-facts.js";
-import { libraryEffectOf } from "../../../analysis/effects/summary/library-calls.js";
+import { alwaysBlocks, libraryEffectOf } from "../../../analysis/effects/summary/library-calls.js";
 import { settlesPromise } from "../../../analysis/effects/summary/promises.js";
 import { type Extent, within } from "../../../analysis/ir/module-ir.js";
 import type { Workspace } from "../../workspace.js";
@@ -56,6 +56,7 @@ export function proveCut(workspace: Workspace, assumed: Assumed, cut: Cut): Obli
     },
   ];
   const objections: Objection[] = settledBefore(workspace, fn, cut.from);
+  if (!cut.anchor) objections.push(...unattendedAt(workspace, fn, cut.from));
   const seen = new Set<string>();
   const judge = (stretch: Stretch, origin: Origin): Objection[] => judgeStretch(workspace, assumed, stretch, origin);
   for (const [tried, stretch] of queue.entries()) {
@@ -95,6 +96,7 @@ export function proveCut(workspace: Workspace, assumed: Assumed, cut: Cut): Obli
       const earlier = stretch.isFirst ? stretches.before(caller, site.site.to) : undefined;
       const later = stretch.isLast && isAwaited ? stretches.after(caller, site.site.to) : undefined;
       if (earlier) objections.push(...settledBefore(workspace, caller, site.site.to));
+      if (assumed.awaited.has(site)) objections.push(...unattendedAt(workspace, caller, site.site.to));
       if (earlier && !isAwaited) objections.push(...leftBehind(workspace, edge));
       const next: Stretch = {
         fn: caller,
@@ -163,6 +165,15 @@ function settledBefore({ wording }: Workspace, fn: Fn, point: number): Objection
       !regionsAround(fn.module.ir, call.site.to).some((region) => region.leaves && !within(point, region)),
   );
   return settles ? [unknown("timing", `what waits for ${wording.cite(settles)} could now go on first`)] : [];
+}
+
+/** A promise that is on its way to a `Promise.all` or a `.catch` has no handler yet, so its failure would end the process. */
+function unattendedAt({ wording }: Workspace, fn: Fn, point: number): Objection[] {
+  const pending = fn.calls.find((call) => {
+    const [, taker] = call.site.to < point && call.site.use !== "awaited" ? promiseChainOf(call) : [];
+    return taker !== undefined && taker.site.to > point && !alwaysBlocks(call);
+  });
+  return pending ? [unknown("timing", `${wording.cite(pending)} could fail before anything handles that`)] : [];
 }
 
 /** A promise that is returned from a `try` is not waited for by its `finally`. */

@@ -5,16 +5,17 @@ import {
   type FileEffect,
   type MemoryEffect,
   sizeOf,
+  spotKey,
   type Start,
 } from "../../../analysis/effects/summary/effects.js";
-import { changesFile } from "../../../analysis/effects/summary/library-calls.js";
+import { changesFile, libraryEffectOf } from "../../../analysis/effects/summary/library-calls.js";
 import { EVERYTHING, overlap, type Place, placeOf, spellPlace } from "../../../analysis/effects/summary/places.js";
 import { within } from "../../../analysis/ir/module-ir.js";
 import { textOf } from "../../../analysis/ir/queries.js";
 import type { Lock } from "../../../analysis/locksets/lock.js";
 import type { Workspace } from "../../workspace.js";
 import { cite, describeSpot, describeUnknown } from "../doubts.js";
-import { belongsToRequest, handlesRequests, mayAnswer, mayChangeAlone, staysInRequest } from "./entries.js";
+import { belongsToRequest, handlesRequests, mayAnswer, mayChangeAlone, startsFlow, staysInRequest } from "./entries.js";
 import { makesFolder, onlySparesMkdir } from "../files/existence.js";
 import { type Assumed, isTakenAsync, unlockedWriter } from "../files/file-locks.js";
 import { Middleware } from "./middleware.js";
@@ -126,13 +127,19 @@ class Judge {
           this.isLocked(effect),
       ),
     );
-    const runsProgram = [before, after].some((part) =>
-      [...part.unknown.values()].some(({ call }) => call && part.blocks.has(`${call.fn.module.index}:${call.site.to}`)),
+    const used = [...during.files.values()].find((effect) =>
+      [before, after].some((part) =>
+        [...part.unknown.values()].some(
+          (entry) =>
+            entry.call &&
+            (part.blocks.has(spotKey(entry.spot)) ||
+              (!staysInRequest(entry) && this.files.isHandedTo(entry.call, this.named(effect)))),
+        ),
+      ),
     );
-    const used = runsProgram ? [...during.files.values()][0] : undefined;
     const reasons = [
       this.stays(before),
-      used ? `${this.cite(used)} may share its file with a call that blocks` : this.stays(during),
+      used ? `${this.cite(used)} may share its file with a call that is not known` : this.stays(during),
       this.stays(after),
       ...commits.map((commit) => commit && `${this.cite(commit)} changes a file`),
     ].filter((reason) => reason !== undefined);
@@ -173,13 +180,28 @@ class Judge {
       [...table.values()].map(({ place }) => place).filter((place) => !belongsToRequest(workspace, place));
     const [reads, writes] = [shared(after.reads), shared(after.writes)];
     const files = [...during.files.values(), ...after.files.values()].filter(({ contact }) => contact.sync);
+    // Behind `next()` and the like, the project's own code may use any of its state.
+    const goesOn = [...after.unknown.values()].some((entry) => entry.reason !== "no-row" && !staysInRequest(entry));
+    const outlives = ({ place: { root } }: MemoryEffect): boolean => root.kind !== "parameter" || root.index < 0;
     for (const { fn: earlier, effects, answers } of workspace.one(Middleware).all) {
       if (earlier === fn) continue;
       const cited = `the middleware ${describeSpot(workspace, { module: earlier.module, point: earlier.ir.from })}`;
       if (answers) return unknown("timing", `${cited} answers as soon as it has passed the request on`);
+      for (const { call } of effects.starts.values()) {
+        if (call && libraryEffectOf(call) === "sets-timer")
+          return unknown("timing", `what ${workspace.wording.cite(call)} starts could now finish first`);
+        if (call && startsFlow(call) && this.stays(after))
+          return unknown("timing", `the request's body could go by after ${workspace.wording.cite(call)}`);
+      }
+      const kept = goesOn
+        ? ([...effects.writes.values()].find(outlives) ??
+          [...effects.reads.values()].find(
+            (read) => outlives(read) && read.place.root.kind !== "unknown" && mayChange(workspace, read.place),
+          ))
+        : undefined;
       const meets = (table: Effects["reads"], places: readonly Place[]): Place | undefined =>
         places.find((place) => [...table.values()].some((other) => overlap(other.place, place)));
-      const place = meets(effects.writes, [...reads, ...writes]) ?? meets(effects.reads, writes);
+      const place = meets(effects.writes, [...reads, ...writes]) ?? meets(effects.reads, writes) ?? kept?.place;
       const sharesFile = (mine: FileEffect): boolean =>
         [...effects.files.values()].some(
           (other) =>

@@ -1,3 +1,4 @@
+import { waitsOutside } from "../../../catalog/call-effects.js";
 import { type Call, type Edge, type Fn, regionsAround } from "../../../analysis/callgraph/model.js";
 import { addEffects, type Effects } from "../../../analysis/effects/summary/effects.js";
 import { isWaitedFor, promiseChainOf } from "../../../analysis/effects/summary/function-facts.js";
@@ -145,9 +146,11 @@ export class Stretches {
       case "pauses":
         return true;
       case undefined:
-        return api !== undefined && api.callee.module !== "globalThis"
-          ? call.site.use === "awaited"
-          : api?.callee.name === "fetch";
+        return (
+          api !== undefined &&
+          call.apis.every(({ callee }) => waitsOutside(callee)) &&
+          (call.site.use === "awaited" || api.callee.name === "fetch")
+        );
       default:
         return (
           api?.callee.name === "Promise" &&

@@ -4,17 +4,19 @@ import { descend } from "../../../analysis/effects/propagation.js";
 import { accessWaysOf } from "../../../analysis/effects/access-ways.js";
 import { accessOf } from "../../../analysis/effects/file-accesses.js";
 import type { Graph } from "../../../analysis/callgraph/graph.js";
-import { type Call, compareCalls, methodName, type Module } from "../../../analysis/callgraph/model.js";
-import { definitionOf } from "../../../analysis/ir/queries.js";
+import { type Call, compareCalls, methodName, type Module, receiverOf } from "../../../analysis/callgraph/model.js";
+import { definitionOf, propertyOf } from "../../../analysis/ir/queries.js";
 import { stringOf, within } from "../../../analysis/ir/module-ir.js";
+import type { Effects } from "../../../analysis/effects/summary/effects.js";
 import type { FixSite } from "../../fix-site.js";
+import { makesFolder, onlySparesMkdir } from "./existence.js";
 
-/** A listing that looks at names like this passes over a lock file. */
-const NAME_TEST = /^(test|match|exec|isDirectory|minimatch|isMatch)$/;
+/** The members of a `stat` that are new for a file that is replaced. */
+const IDENTITY = /^(birthtime|ino$)/;
 /** Starts each part of a path that is not known. */
 const HOLE = "\0";
 
-/** The call that lists the file's folder unfiltered or removes it, and would meet a lock file or temporary file there. */
+/** The call that lists or watches the file's folder unfiltered or removes it, and would meet a lock file or temporary file there. */
 export function folderUseOf(site: FixSite, { file }: FileUse): FileUse | undefined {
   const path = pathOf(file);
   const folder = folderOf(file);
@@ -22,7 +24,8 @@ export function folderUseOf(site: FixSite, { file }: FileUse): FileUse | undefin
   return usesOfFolders(site, folder === undefined ? above : [folder, ...above]).find((other) => {
     const theirs = asFolder(other.file);
     if (other.access.effect === "remove") return theirs === folder || path.startsWith(`${theirs}/`);
-    return theirs === folder && !isFiltered(other, path);
+    const isDeep = propertyOf(other.access.call.fn.module.ir, other.access.args[1], "recursive") !== undefined;
+    return (theirs === folder || (isDeep && path.startsWith(`${theirs}/`))) && !isFiltered(other, path);
   });
 }
 
@@ -40,9 +43,26 @@ export function hasNamedFolder({ file }: FileUse): boolean {
   return steps.length > 1 && steps.at(-1)!.includes(HOLE) && !steps.at(-1)!.endsWith("~fixed");
 }
 
-/** The call that watches the file or keeps it open to write, and would be left with the old one by an atomic write. */
+/** A call that counts on the files' folder not being there yet: it fails if it is, gives it a mode, or asks. */
+export function folderMakerIn({ files }: Effects, locked: readonly SymbolicValue[]): Call | undefined {
+  return [...files.values()].find(({ contact: { call, effect }, file }) => {
+    if (effect === "check")
+      return (
+        !onlySparesMkdir(call) &&
+        locked.some(
+          (inner) => pathOf(inner).startsWith(`${asFolder(file)}/`) || file.key.includes(`dirname(${inner.key}`),
+        )
+      );
+    const [, options] = call.site.args;
+    const hasMode = options?.kind === "literal" || propertyOf(call.fn.module.ir, options, "mode") !== undefined;
+    return makesFolder(call) && (effect === "create" || hasMode);
+  })?.contact.call;
+}
+
+/** The call that watches the file, keeps it open to write or asks for its identity, which an atomic write changes. */
 export function holderOf({ races }: FixSite, use: FileUse): FileUse | undefined {
-  return races.uses.sharing(use).find(({ access: { effect, operation } }) => {
+  return races.uses.sharing(use).find(({ access: { effect, operation, call } }) => {
+    if (effect === "check") return call.fn.module.ir.reads.some(({ name }) => IDENTITY.test(name));
     if (effect === "append") return operation.stream || operation.effect === "open";
     return effect === "watch" || (effect === "write" && operation.byDescriptor);
   });
@@ -58,11 +78,15 @@ function usesOfFolders({ workspace, module, races: { uses } }: FixSite, folders:
     .filter(({ file, top }) => !isCallersChoice(file) || file.kind === "text" || top.call.fn.module === module);
 }
 
-/** A module's calls that list or remove a folder, under each folder that it can be. */
+/** A module's calls that list, watch or remove a folder, under each folder that it can be. */
 function* folderCallsIn({ calls }: Module, _: unknown, graph: Graph): Iterable<[string, Call]> {
   for (const call of calls) {
     const access = accessOf(call);
-    if (access?.effect === "list" || (access?.effect === "remove" && !access.operation.name.includes("unlink")))
+    if (
+      access?.effect === "list" ||
+      access?.effect === "watch" ||
+      (access?.effect === "remove" && !access.operation.name.includes("unlink"))
+    )
       for (const folder of new Set(graph.one(accessWaysOf).filesOf(access).map(asFolder))) yield [folder, call];
   }
 }
@@ -99,15 +123,47 @@ function picksByName(call: Call, path: string): boolean {
   const { fn, site, apis } = call;
   const { ir } = fn.module;
   const name = methodName(call) ?? "";
+  const isNegated = fn.ir.returns.some(
+    (value) =>
+      value.kind === "operation" &&
+      value.operator === "!" &&
+      value.operands[0]?.kind === "result" &&
+      ir.sites[value.operands[0].site] === site,
+  );
+  if (isNegated) return false;
+  if (name === "isDirectory") return site.use === "returned";
+  if (/^(test|exec|match)$/.test(name)) {
+    const given = name === "match" ? site.args[0] : receiverOf(call);
+    const pattern = given && definitionOf(ir, given);
+    return pattern?.kind === "operation" && takesOnlyData(pattern.operator, path);
+  }
   if (name === "endsWith") {
     const ending = stringOf(site.args[0] && definitionOf(ir, site.args[0]));
     // A test for another ending, such as `.tmp`, leaves those files out and lets all others in.
-    return ending === undefined || path.endsWith(ending) || (!/\.\w+$/.test(path) && !/te?mp$|bak$|~$/.test(ending));
+    return ending !== undefined && (path.endsWith(ending) || (!/\.\w+$/.test(path) && !/te?mp$|bak$|~$/.test(ending)));
   }
-  if (name !== "extname" && !apis.some(({ callee }) => callee.name === "extname")) return NAME_TEST.test(name);
+  if (name !== "extname" && !apis.some(({ callee }) => callee.name === "extname")) return false;
   const onlyStrips = (outer: Call): boolean =>
     within(site.to, outer.site) &&
     (/^(basename|replace|slice)$/.test(methodName(outer) ?? "") ||
       outer.apis.some(({ callee }) => callee.name === "basename"));
   return !fn.calls.some(onlyStrips);
+}
+
+/** Whether a regular expression matches a name that the file can have, and not its lock file or its temporary file. */
+function takesOnlyData(literal: string, path: string): boolean {
+  let pattern: RegExp;
+  try {
+    pattern = new RegExp(/^\/(.+)\/$/s.exec(literal)?.[1] ?? "");
+  } catch {
+    // The IR has dropped the flag that made it valid.
+    return false;
+  }
+  const [known, ...holes] = path.slice(path.lastIndexOf("/") + 1).split(HOLE);
+  const ending = /\.\w+$/.exec(holes.at(-1) ?? "")?.[0] ?? "";
+  const names = holes.length > 0 ? ["a", "1"].map((filler) => known! + filler + ending) : [known!];
+  return (
+    names.some((name) => pattern.test(name)) &&
+    !names.some((name) => pattern.test(`${name}.lok`) || pattern.test(`.${name}.0a.tmp`))
+  );
 }

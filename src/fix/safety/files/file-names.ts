@@ -77,7 +77,7 @@ export function mayBeSame(a: NamedFile, b: NamedFile): boolean {
 }
 
 export function mayHold(folder: NamedFile, inner: NamedFile): boolean {
-  return inner.parts.some((_, end) => end > 0 && fits(folder.parts, inner.parts.slice(0, end), areNear(folder, inner)));
+  return inner.parts.some((_, end) => end > 0 && fits(folder.parts, inner.parts, areNear(folder, inner), end));
 }
 
 /** Two files that may be the same, or of which one may hold the other, have one of these in common. */

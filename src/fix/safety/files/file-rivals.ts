@@ -2,6 +2,7 @@ import { type Call, type Fn, isAsyncCode } from "../../../analysis/callgraph/mod
 import { hasUnseenCallers } from "../../../analysis/callgraph/unseen-callers.js";
 import { runsAsPartOf } from "../../../analysis/effects/summary/body-effects.js";
 import { changesFile, type FileContact } from "../../../analysis/effects/summary/library-calls.js";
+import type { AsyncCounterpart } from "../../rewrite/edit-set.js";
 import type { Workspace } from "../../workspace.js";
 import { isExistenceTest, makesFolder } from "./existence.js";
 import { type Assumed, isTakenAsync, locksAt, unlockedWriter } from "./file-locks.js";
@@ -21,7 +22,7 @@ export function proveFileUse(
   workspace: Workspace,
   assumed: Assumed,
   contact: FileContact,
-  isAtomic: boolean,
+  { isAtomic = false, commitsInTurn }: AsyncCounterpart,
 ): Obligation {
   const shared = workspace.one(SharedFiles);
   const files = shared.filesOf(contact);
@@ -64,6 +65,7 @@ export function proveFileUse(
       ? undefined
       : writers.find((other) => staysSync(other) || (other.sync && other.effect !== effect));
     if (overtaker) return `${cite(overtaker)} could overtake it`;
+    if (commitsInTurn) return undefined;
     // A file that is replaced whole is never missing, so only a second look can notice.
     const looks = readers.filter((other) => staysSync(other) && (effect !== "write" || !isExistenceTest(other.call)));
     const steps = [...looks, ...writers.filter(staysSync)];

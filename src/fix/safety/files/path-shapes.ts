@@ -1,3 +1,4 @@
+import { memo } from "../../../analysis/maps.js";
 import { apply, render, rewriteOpen, type SymbolicValue } from "../../../analysis/paths/symbolic-value.js";
 
 /** A path in parts. What is not known of a part stands between two of `HOLE`. */
@@ -56,12 +57,27 @@ function itemsOf(list: SymbolicValue | undefined): readonly SymbolicValue[] | un
   return isConstant ? list.parts : undefined;
 }
 
-/** Whether two paths could be spelled alike, compared from their ends. Unless `isNear`, they must agree in something. */
-export function fits(a: Shape, b: Shape, isNear: boolean): boolean {
+const PIECES = new WeakMap<Shape, readonly string[][]>();
+
+/** Each part as its texts and holes in turn. */
+function piecesOf(shape: Shape): readonly string[][] {
+  return memo(PIECES, shape, () => shape.map((part) => part.split(HOLE)));
+}
+
+/** What is known of a path's last part, with `filler` for each hole. */
+export function nameIn(shape: Shape, filler: string): string {
+  return (piecesOf(shape).at(-1) ?? []).map((piece, index) => (index % 2 === 0 ? piece : filler)).join("");
+}
+
+/**
+ * Whether `a` and the first `length` parts of `b` could be spelled alike, compared from their ends. Unless `isNear`,
+ * they must agree in something.
+ */
+export function fits(a: Shape, b: Shape, isNear: boolean, length = b.length): boolean {
   let agrees = false;
-  for (let back = 1; back <= Math.min(a.length, b.length); back++) {
-    const [one, other] = [a.at(-back)!.split(HOLE), b.at(-back)!.split(HOLE)];
-    const isRoot = (pieces: string[], parts: Shape): boolean => back === parts.length && pieces.length > 1;
+  const [ours, theirs] = [piecesOf(a), piecesOf(b)];
+  for (let back = 1; back <= Math.min(a.length, length); back++) {
+    const [one, other] = [ours[a.length - back]!, theirs[length - back]!];
     if (one.length === 1 && other.length === 1) {
       if (one[0] !== other[0]) return false;
       agrees = true;
@@ -71,7 +87,7 @@ export function fits(a: Shape, b: Shape, isNear: boolean): boolean {
     if (!(other.length > 1 && tail.endsWith(otherTail)) && !(one.length > 1 && otherTail.endsWith(tail))) return false;
     agrees ||= back > 1 && one.length === other.length && one.every((piece, index) => isAlike(piece, other[index]!));
     // An unknown start can stand for any number of folders.
-    if (isRoot(one, a) || isRoot(other, b)) break;
+    if ((back === a.length && one.length > 1) || (back === length && other.length > 1)) break;
     if (!(other.length > 1 && one[0]!.startsWith(other[0]!)) && !(one.length > 1 && other[0]!.startsWith(one[0]!)))
       return false;
   }

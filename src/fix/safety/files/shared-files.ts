@@ -2,11 +2,12 @@ import { callersOf } from "../../../analysis/callgraph/callers.js";
 import type { Graph } from "../../../analysis/callgraph/graph.js";
 import { type Call, compareCalls, type Edge, type Module } from "../../../analysis/callgraph/model.js";
 import { changesFile, contactsOf, type FileContact } from "../../../analysis/effects/summary/library-calls.js";
-import { memo } from "../../../analysis/maps.js";
+import { append, memo } from "../../../analysis/maps.js";
 import { evaluatorOf } from "../../../analysis/paths/symbolic-evaluator.js";
-import type { SymbolicValue } from "../../../analysis/paths/symbolic-value.js";
+import { contains, type SymbolicValue } from "../../../analysis/paths/symbolic-value.js";
 import type { Workspace } from "../../workspace.js";
 import { cluesTo, FileNames, mayBeSame, mayHold, MOST_CALLERS, type NamedFile } from "./file-names.js";
+import { nameIn } from "./path-shapes.js";
 
 /** A way from where an invocation starts down to a contact. */
 export interface Way {
@@ -23,7 +24,7 @@ interface NamedContact {
 
 /** Who else may touch a file. Unlike the race check, which needs two paths to be equal, this asks whether they can be. */
 export class SharedFiles extends FileNames {
-  private readonly rivals = new Map<string, FileContact[]>();
+  private readonly rivals = new WeakMap<readonly NamedFile[], Map<string, FileContact[]>>();
   private readonly graph: Graph;
 
   constructor({ analysis }: Workspace) {
@@ -34,21 +35,39 @@ export class SharedFiles extends FileNames {
   /** The contacts of the project that may touch one of the files, or a folder that holds it, or a file in it. */
   touching(files: readonly NamedFile[], effect: FileContact["effect"], which: "changes" | "all"): FileContact[] {
     const isFolder = effect === "list" || effect === "remove";
-    const rivalsOf = (file: NamedFile): FileContact[] =>
-      cluesTo(file)
-        .flatMap((clue) => this.graph.index(contactsIn).get(clue))
-        .filter(
-          ({ contact, named }) =>
-            (which === "all" || changesFile(contact)) &&
-            (mayBeSame(file, named) ||
-              (isFolder && mayHold(file, named)) ||
-              (removesFolder(contact) && mayHold(named, file))),
-        )
-        .map(({ contact }) => contact)
-        .sort((a, b) => compareCalls(a.call, b.call));
-    const keyOf = ({ namer, user, file, parts }: NamedFile): string =>
-      [which, isFolder, namer.module.index, user.module.index, file.key, ...parts].join(" ");
-    return [...new Set(files.flatMap((file) => memo(this.rivals, keyOf(file), () => rivalsOf(file))))];
+    return memo(
+      memo(this.rivals, files, () => new Map<string, FileContact[]>()),
+      `${which} ${isFolder}`,
+      () => {
+        const found = new Set<FileContact>();
+        const index = this.graph.index(contactsIn);
+        const byClue = new Map<string, NamedFile[]>();
+        for (const file of files) for (const clue of new Set(cluesTo(file))) append(byClue, clue, file);
+        for (const [clue, ours] of byClue) {
+          for (const { contact, named } of index.get(clue)) {
+            if (found.has(contact) || (which === "changes" && !changesFile(contact))) continue;
+            const takesAll = removesFolder(contact);
+            const meets = (file: NamedFile): boolean =>
+              mayBeSame(file, named) || (isFolder && mayHold(file, named)) || (takesAll && mayHold(named, file));
+            if (ours.some(meets)) found.add(contact);
+          }
+        }
+        return [...found].sort((a, b) => compareCalls(a.call, b.call));
+      },
+    );
+  }
+
+  /** Whether a call's arguments name one of the files, or a fixed folder that holds it. */
+  isHandedTo({ fn, site }: Call, files: readonly NamedFile[]): boolean {
+    return (files.length > 0 ? site.args : [])
+      .flatMap((arg) => this.filesNamed(fn, this.symbolic.of(fn.module, arg)))
+      .some((given) =>
+        files.some(
+          (named) =>
+            contains(given.file, ({ key }) => key === named.file.key) ||
+            (named.parts.includes(nameIn(given.parts, "?")) && (mayBeSame(given, named) || mayHold(given, named))),
+        ),
+      );
   }
 
   /** Whether a contact is over before the program serves anything: only top levels run it, and they wait for it. */

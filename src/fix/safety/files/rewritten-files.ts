@@ -1,0 +1,51 @@
+import { REQUEST_PARAMETER } from "../../../catalog/handler-contracts.js";
+import type { Call } from "../../../analysis/callgraph/model.js";
+import { type Access, accessOf } from "../../../analysis/effects/file-accesses.js";
+import { contactsOf, type FileContact } from "../../../analysis/effects/summary/library-calls.js";
+import { parameterPathOf } from "../../../analysis/ir/queries.js";
+import type { FixSite } from "../../fix-site.js";
+import type { NamedFile } from "./file-names.js";
+import { nameIn } from "./path-shapes.js";
+import { SharedFiles } from "./shared-files.js";
+
+const TEMPORARY_NAME = /(^|[^a-z])te?mp([^a-z]|$)|\.(new|next|part|partial|swp)$|~$/i;
+
+/** Whether a file exists only on its way to another name. Any other may have been there before, and the rename removes it. */
+export function isScratch(site: FixSite, write: Access): boolean {
+  return filesOf(site, write).every(({ parts }) => TEMPORARY_NAME.test(nameIn(parts, "0")));
+}
+
+/** Why a write and its rename may not be the same as one atomic write, as a clause. */
+export function doubtAboutRename(site: FixSite, write: Access, rename: Access): string | undefined {
+  const { workspace } = site;
+  const rivals = (access: Access): FileContact[] =>
+    workspace.one(SharedFiles).touching(filesOf(site, access), "write", "all");
+  const link = rivals(rename).find(({ call }) => call.apis.some(({ callee }) => /(sym|read)link/i.test(callee.name)));
+  if (link) return `${workspace.wording.cite(link.call)} may meet a link there, which an atomic write would follow`;
+  const keys = filesOf(site, write).map(({ file }) => file.key);
+  const reader = rivals(write).find(
+    (other) =>
+      other.effect === "read" &&
+      workspace
+        .one(SharedFiles)
+        .filesOf(other)
+        .some(({ file }) => keys.includes(file.key)),
+  );
+  return reader && `${workspace.wording.cite(reader.call)} reads the temporary file`;
+}
+
+/** A synchronous write refuses a list, and the promise forms write its items. A client can send one in place of a text. */
+export function doubtAboutData(call: Call): string | undefined {
+  const { ir } = call.fn.module;
+  const { operation, args = [] } = accessOf(call) ?? {};
+  const given = /^(write|append)FileSync$/.test(operation?.name ?? "") && args[1] && parameterPathOf(ir, args[1]);
+  const isSent =
+    given &&
+    REQUEST_PARAMETER.test(ir.functions[given.fn]!.parameters[given.index]?.name ?? "") &&
+    given.path.some((step) => step === "body" || step === "query");
+  return isSent ? "the client could send a list, which only the synchronous form refuses" : undefined;
+}
+
+function filesOf({ workspace }: FixSite, { call }: Access): NamedFile[] {
+  return workspace.one(SharedFiles).filesOf(contactsOf(call)[0]!);
+}
