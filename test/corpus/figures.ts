@@ -31,14 +31,17 @@ export function reportsOf(reports: Report[], run: Run, rule: string) {
   return distinct(reports.filter((report) => report.run === run && report.rule === rule));
 }
 
-/** The blocking calls that a run shows: a report stands on the call, or on a caller and names it at the end of its chain. */
+/** The blocking calls that a run shows: a report stands on the call, or on an async call that waits for it. */
 function shownBy(reports: Report[], run: Run): Place[] {
-  return reports
-    .filter((report) => report.run === run && report.rule === BLOCKING && !report.isGroup)
-    .map((report) => {
-      const [, file, line] = / → .*\(([^()]+):(\d+)\)\./.exec(report.text) ?? [];
-      return file ? { ...report, file, line: Number(line) } : report;
-    });
+  const own = reports.filter((report) => report.run === run && report.rule === BLOCKING);
+  const shown = own.filter(({ isGroup }) => !isGroup);
+  const places = new Set(shown.map(({ spec, file, firstLine }) => `${spec} ${file}:${firstLine}`));
+  const below = reports.filter(
+    ({ rule, spec, text }) =>
+      rule === "population/callers" && text.split("\n").some((place) => places.has(`${spec} ${place}`)),
+  );
+  // Under `server` every report stands on a blocking call, and speaks for no other.
+  return run === "recommended" ? [...shown, ...below] : shown;
 }
 
 /** For each file of labels, the reports that it judges. */

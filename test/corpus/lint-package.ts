@@ -3,6 +3,7 @@ import parser, { type ParserOptions } from "@typescript-eslint/parser";
 import { ESLint, type Linter } from "eslint";
 import node from "eslint-plugin-n";
 import interlock from "../../rules/index.js";
+import { callers } from "./callers.js";
 import type { CorpusPackage } from "./packages.js";
 import type { Place } from "./place.js";
 import { isTest, populations } from "./populations.js";
@@ -12,6 +13,8 @@ export type Run = keyof typeof CONFIGS;
 export interface Report extends Place {
   run: Run;
   rule: string;
+  /** Where its callee begins, by which messages refer to it. */
+  firstLine: number;
   /** It stands for a group of minor calls, and so shows none of them. */
   isGroup: boolean;
 }
@@ -35,11 +38,12 @@ const CONFIGS = {
   recommended: [
     interlock.configs.recommended,
     {
-      plugins: { population: populations },
+      plugins: { population: { rules: { ...populations.rules, callers } } },
       rules: {
         "population/blocking-call": "error",
         "population/costly-call": "error",
         "population/file-write": "error",
+        "population/callers": "error",
       },
     },
   ],
@@ -88,7 +92,16 @@ export async function lintPackage({ spec, folder, ignore = [] }: CorpusPackage, 
       const isOurs = ruleId.startsWith("interlock/");
       if (isOurs ? NOTICES.has(messageId) : isTest(file)) continue;
       // A callee that spans lines ends in the name of what is called.
-      reports.push({ spec, file, line: endLine, text: message, run, rule: ruleId, isGroup: GROUPS.has(messageId) });
+      reports.push({
+        spec,
+        file,
+        line: endLine,
+        firstLine: line,
+        text: message,
+        run,
+        rule: ruleId,
+        isGroup: GROUPS.has(messageId),
+      });
     }
   }
   return reports;

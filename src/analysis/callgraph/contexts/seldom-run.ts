@@ -66,11 +66,10 @@ export class SeldomRun {
   /** Whether one run of the caller can set the callee going for as long as the process lives. */
   private mayRecur(edge: Edge): boolean {
     const { kind, timing, to, through, call } = edge;
-    const isKeptByPackage = kind === "callback" && timing === "later" && !to.role && !through;
-    return (
-      (isKeptByPackage && call.site.use !== "awaited" && !isCommandAction(edge) && !this.isInSideScript(call.fn)) ||
-      this.isInLastingLoop(spotOf(call))
-    );
+    // A package may keep a function even when it is awaited, as a subscription does. The project's own code is in view.
+    const isRunOut = through ? call.site.use === "awaited" : to.role !== undefined || isCommandAction(edge);
+    const isKept = kind === "callback" && timing !== "now" && !isRunOut;
+    return (isKept && !this.isInSideScript(call.fn)) || this.isInLastingLoop(spotOf(call));
   }
 
   /** A `for await`, or a `while` that waits, is how a consumer takes its work. */
