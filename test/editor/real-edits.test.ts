@@ -9,9 +9,9 @@ import { Project } from "../../src/analysis/project/project.js";
 import { fetchPackage, PACKAGES } from "../corpus/packages.js";
 import { FIXTURES, REPOSITORY, temporaryProject, writeFiles } from "../harness/lint.js";
 import { chooser, outlineOf } from "../harness/statements.js";
+import { STRESS } from "../harness/stress.js";
 import { findingsText, firstDifference, graphText } from "./graph-text.js";
 
-const STRESS = import.meta.env.MODE === "stress";
 const EDITS = Number(process.env.RUNS ?? (STRESS ? 300 : 30));
 const SEED = Number(process.env.SEED ?? 1);
 

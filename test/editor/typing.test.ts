@@ -6,6 +6,7 @@ import plugin from "../../rules/index.js";
 import { LiveAnalysis } from "../../src/analysis/incremental/live-analysis.js";
 import { Project } from "../../src/analysis/project/project.js";
 import { temporaryProject, writeFiles } from "../harness/lint.js";
+import { STRESS } from "../harness/stress.js";
 
 const STORE = `import fs from "node:fs";
 export const store = {
@@ -69,7 +70,10 @@ test("as words are retyped and saved, the warm results equal a cold run's", () =
       outcomes.add(warm.map(({ message }) => message).join());
     }
   });
-  fc.assert(property, { seed: Number(process.env.SEED ?? 1), numRuns: Number(process.env.RUNS ?? 25) });
+  fc.assert(property, {
+    seed: Number(process.env.SEED ?? 1),
+    numRuns: Number(process.env.RUNS ?? (STRESS ? 300 : 10)),
+  });
   expect(outcomes.size).toBeGreaterThan(8);
 });
 

@@ -5,6 +5,7 @@ import fc from "fast-check";
 import { expect, test } from "vitest";
 import plugin from "../../rules/index.js";
 import { removeTemporaryProjects, temporaryProject, writeFiles } from "../harness/lint.js";
+import { STRESS } from "../harness/stress.js";
 import { callerOf, QUICK, RACY, SLOW } from "../harness/samples.js";
 
 const NAMES = ["a.js", "b.js", "lib/index.js", "lib/deep/c.js", "made/d.js"];
@@ -107,6 +108,9 @@ test("after any sequence of edits, the warm results equal a cold run's", async (
     findings += seen.flatMap(({ warm }) => warm.filter(({ fatal }) => !fatal)).length;
     removeTemporaryProjects();
   });
-  await fc.assert(property, { seed: Number(process.env.SEED ?? 1), numRuns: Number(process.env.RUNS ?? 30) });
+  await fc.assert(property, {
+    seed: Number(process.env.SEED ?? 1),
+    numRuns: Number(process.env.RUNS ?? (STRESS ? 300 : 30)),
+  });
   expect(findings).toBeGreaterThan(50);
 });

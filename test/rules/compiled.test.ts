@@ -7,6 +7,7 @@ import { describe, expect, test } from "vitest";
 import { memo } from "../../src/analysis/maps.js";
 import { lint, temporaryProject } from "../harness/lint.js";
 import { projectsIn } from "../harness/marks.js";
+import { STRESS } from "../harness/stress.js";
 
 const require = createRequire(import.meta.url);
 
@@ -66,8 +67,13 @@ async function findings(root: string) {
 
 const ofSource = new Map<string, Promise<string[]>>();
 
-describe.each(Object.entries(COMPILERS))("what %s emits", (_, compile) => {
-  test.each(cases)("gives the findings of the source of $name", async ({ root }) => {
+// Outside stress, each case goes through two of the compilers.
+const turns = Object.entries(COMPILERS).map(
+  ([name, compile], turn) => [name, compile, cases.filter((_, index) => STRESS || index % 3 === turn % 3)] as const,
+);
+
+describe.each(turns)("what %s emits", (_, compile, own) => {
+  test.each(own)("gives the findings of the source of $name", async ({ root }) => {
     const output = sourcesOf(root).map(({ file, code }) =>
       file.endsWith(".cjs")
         ? [file, code]
