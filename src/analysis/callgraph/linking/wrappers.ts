@@ -1,4 +1,4 @@
-import type { Expr } from "../../ir/module-ir.js";
+import type { CallSite, Expr, ModuleIR } from "../../ir/module-ir.js";
 import { guardAround } from "../contexts/guards.js";
 import { derived, fromIR } from "../derived.js";
 import { append } from "../../maps.js";
@@ -31,25 +31,37 @@ const forwardingOf = derived((fn: Fn): Forwarding => {
     if (value.kind === "parameter" && value.fn === fn.id) returned.set(expr, value.index);
     if (value.kind !== "function") continue;
     const closure = functions[value.id]!;
-    for (const call of [closure, ...executorsIn(closure)].flatMap(({ calls }) => calls)) {
+    for (const call of [closure, ...startedBy(closure)].flatMap(({ calls }) => calls)) {
       const called = calledParameter(call);
       if (called?.fn !== fn.id || called.index < 0 || called.path.length > 0) continue;
       // A closure that waits or tests first may be taking a lock, or running the function only once.
-      const waitsFirst = closure.awaits.some(({ point }) => point < call.site.from);
+      const waitsFirst = [...closure.awaits, ...call.fn.awaits].some(({ point }) => point < call.site.from);
       if (!waitsFirst && !guardAround(call)) wrapped.set(call, called.index);
     }
   }
   return returned.size + wrapped.size > 0 ? { returned, wrapped } : NOTHING_FORWARDED;
 });
 
-/** The executors of the promises that `fn` makes unless a guard holds it back. They run as part of it. */
-function executorsIn({ calls, module }: Fn): Fn[] {
+/** The functions that `fn` runs as part of itself, to make a promise of them, unless a guard holds it back. */
+function startedBy({ calls, module }: Fn): Fn[] {
   return calls.flatMap((call) => {
-    const { callee, args } = call.site;
-    const isPromise = callee.kind === "global" && callee.name === "Promise";
-    const executor = isPromise && args[0]?.kind === "function" ? module.functions[args[0].id]! : undefined;
-    return executor && !executor.ir.async && !guardAround(call) ? [executor] : [];
+    const started = startedAt(module.ir, call.site);
+    return started?.kind === "function" && !guardAround(call) ? [module.functions[started.id]!] : [];
   });
+}
+
+/** The `f` of `f()`, `new Promise(f)`, `Promise.try(f)` and `Promise.resolve().then(f)`. None waits for other work. */
+function startedAt({ sites }: ModuleIR, { callee, args }: CallSite): Expr | undefined {
+  const isPromise = (expr: Expr): boolean => expr.kind === "global" && expr.name === "Promise";
+  const isStatic = (expr: Expr, name: string): boolean =>
+    expr.kind === "member" && expr.name === name && isPromise(expr.object);
+  if (callee.kind === "function") return callee;
+  if (isPromise(callee) || isStatic(callee, "try")) return args[0];
+  const before =
+    callee.kind === "member" && callee.name === "then" && callee.object.kind === "result"
+      ? sites[callee.object.site]
+      : undefined;
+  return before?.args.length === 0 && isStatic(before.callee, "resolve") ? args[0] : undefined;
 }
 
 /** The parameter, or member of one, that a call calls, directly or by `call` or `apply`. */
