@@ -74,6 +74,12 @@ export function callEffectOf(api: ApiName): CallEffect | undefined {
   return BY_NAME.get(apiKey(api)) ?? (computes ? "computes" : undefined);
 }
 
+/** Modules that run another program, which may change any file that it is told of. */
+export const PROGRAM_MODULES: ReadonlySet<string> = new Set(words("child_process execa shelljs cross-spawn"));
+
+/** What a package or its function is called that may change the file that it is given. */
+export const CHANGING_NAME = /\brm|rimraf|\bdel|remove|clean|trash|write|save|extract|move|copy/i;
+
 const WAITING_MODULES: ReadonlySet<string> = new Set(
   words(`pg postgres mysql mysql2 mysql2/promise mariadb mssql mongodb mongoose sequelize knex typeorm @prisma/client redis
          ioredis sqlite3 bcrypt argon2 sharp nodemailer simple-git dns dns/promises stream/promises fs fs-extra`),

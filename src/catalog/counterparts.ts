@@ -42,10 +42,12 @@ function fsFamily(modules: string, form: Facts["form"]): Counterpart[] {
 export const counterparts: ReadonlyMap<string, Counterpart> = byApi([
   ...fsFamily("fs graceful-fs", "promises"),
   ...fsFamily("fs-extra mz/fs", "sibling"),
-  ...twins("fs-extra", "pathExists move remove emptyDir emptydir ensureDir ensureFile createFile mkdirp mkdirs", {
-    form: "sibling",
-  }),
-  ...twins("fs-extra", "ensureLink ensureSymlink createLink createSymlink outputFile", { form: "sibling" }),
+  ...twins("fs-extra", "pathExists remove ensureDir mkdirp mkdirs outputFile", { form: "sibling" }),
+  ...twins(
+    "fs-extra",
+    "move emptyDir emptydir ensureFile createFile ensureLink ensureSymlink createLink createSymlink",
+    { form: "sibling", differs: "it looks before it acts, and other calls could come in between" },
+  ),
   ...twins("fs-extra", "writeJson writeJSON outputJson outputJSON", { form: "sibling" }),
   ...twins("fs-extra", "copy", { form: "sibling", optionsAt: 2, differsWith: ["filter"] }),
   // With `throws: false` only the synchronous form also swallows a missing file.

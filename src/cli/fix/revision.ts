@@ -1,12 +1,13 @@
 import { isUtf8 } from "node:buffer";
 import { readFileSync } from "node:fs";
-import { basename } from "node:path";
+import { basename, join } from "node:path";
 import type { Analysis } from "../../analysis/analysis.js";
 import type { Fn, Module, Spot } from "../../analysis/callgraph/model.js";
 import type { BlockingFinding } from "../../analysis/checks/blocking/blocking.js";
 import type { RaceFinding } from "../../analysis/checks/races/races.js";
 import { callName, Wording } from "../../analysis/checks/wording.js";
 import { memo } from "../../analysis/maps.js";
+import { entriesOf } from "../../analysis/project/disk.js";
 import type { View } from "../../analysis/project/snapshot.js";
 import { lineAt, lineBreaks, readSource, type Source, sourceOf } from "../../analysis/project/source.js";
 import { PACKAGE_NAME } from "../../eslint/settings.js";
@@ -133,11 +134,22 @@ class Files {
       const analysed = new Set(files.flatMap(({ path, skipped }) => (skipped ? [] : path)));
       const hasIgnored = options.ignore.length + (configured?.settings.ignore.length ?? 0) > 0;
       const all = hasIgnored ? listFiles(root, root, []).files : files.map(({ path }) => path);
-      this.ignored = all.filter((path) => !analysed.has(path)).map((path) => readSource(path).text);
+      this.ignored = [...all.filter((path) => !analysed.has(path)), ...scriptsIn(root)].map(
+        (path) => readSource(path).text,
+      );
     }
     const stem = basename(file.path.replace(/([\\/]index)?\.\w+$/, ""));
     return this.ignored.some((text) => text.includes(`/${stem}`) && text.split(/[^\w$]+/).includes(name));
   }
+}
+
+/** The executables of a package that have no extension, and that the analysis therefore does not find. */
+function scriptsIn(root: string): string[] {
+  return ["bin", "scripts"].flatMap((folder) =>
+    entriesOf(join(root, folder)).flatMap((entry) =>
+      entry.isFile() && !entry.name.includes(".") ? join(root, folder, entry.name) : [],
+    ),
+  );
 }
 
 function revised(view: View, sources: ReadonlyMap<string, Source>): View {

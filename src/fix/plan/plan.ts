@@ -5,7 +5,8 @@ import type { FixSite } from "../fix-site.js";
 import type { AsyncCopy } from "../rewrite/functions/async-copy.js";
 import { type Change, EditSet, together } from "../rewrite/edit-set.js";
 import { Imports } from "../rewrite/imports.js";
-import type { Obligation } from "../safety/obligation.js";
+import { isRunAsText } from "../safety/callers/source-text.js";
+import { type Obligation, unknown } from "../safety/obligation.js";
 
 /** A whole repair: its edits in every file, and what must hold for them to be safe. It is applied whole or not at all. */
 export class Plan {
@@ -24,6 +25,7 @@ export class Plan {
       const [, copy] = [...this.copies].find(([copied]) => encloses(copied, fn)) ?? [];
       together([change])(copy?.within(draft) ?? draft);
     });
+    if (isRunAsText(site, fn)) this.require(unknown("edit", "the function is turned into text, to run somewhere else"));
     this.edited.add(fn);
   }
 

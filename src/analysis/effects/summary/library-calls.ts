@@ -79,7 +79,9 @@ export function contactsOf(call: Call): FileContact[] {
     if (!effect || !path) return [];
     // What is opened with flags that are not known may be emptied.
     const mayWrite = bare === "open" && openFlags(call.fn.module.ir, args[1]) === "?";
-    return { call, path, effect: mayWrite ? "alters" : effect, sync: name.endsWith("Sync") };
+    const own: FileContact = { call, path, effect: mayWrite ? "alters" : effect, sync: name.endsWith("Sync") };
+    const hasSource = position === 1 && !/symlink/i.test(bare);
+    return hasSource ? [own, { ...own, path: args[0]!, effect: bare === "cp" ? "read" : "check" }] : own;
   });
 }
 

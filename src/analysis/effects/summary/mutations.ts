@@ -27,6 +27,11 @@ export class Mutations {
     return memo(this.answers, place.key, () => this.decide(place));
   }
 
+  /** Whether any object's member of that name is assigned, or has its items changed. */
+  changesMember(name: string): boolean {
+    return this.is("assigned", name) || this.is("reshaped", name);
+  }
+
   private decide({ root, path }: Place): boolean {
     if (root.kind === "variable" && isReassigned(root)) return true;
     if (path.length === 0) return false;

@@ -135,6 +135,8 @@ class Search {
         return [placeOf({ kind: "global", name: expr.name }, path)];
       case "parameter":
       case "this": {
+        if (expr.kind === "this" && path[0] === "constructor" && path.length > 1 && path[1] !== "name")
+          return [placeOf({ kind: "module", module }, path.slice(1))];
         const index = expr.kind === "this" ? -1 : expr.index;
         const owner = module.functions[expr.fn]!;
         // A rest parameter is a new list, and its items are the arguments.

@@ -13,7 +13,7 @@ import { type AsyncCounterpart, type EditSet, together } from "../../rewrite/edi
 import { sleepInstead } from "../../rewrite/calls/sleep.js";
 import { subprocess } from "../../rewrite/calls/subprocess.js";
 import { listedRange } from "../../safety/listed-packages.js";
-import { doubtAboutData } from "../../safety/files/rewritten-files.js";
+import { doubtAboutData, isSpelledOut } from "../../safety/files/rewritten-files.js";
 import { SharedFiles } from "../../safety/files/shared-files.js";
 
 type CallNode = NodeOf<"CallExpression">;
@@ -36,14 +36,15 @@ export function counterpartOf(site: FixSite, call: Call): AsyncCounterpart | und
   const options = given && definitionOf(ir, given);
   if (row.differsWith?.some((key) => propertyOf(ir, options, key))) return undefined;
   if (/^((read|write|append)File|truncate)$/.test(row.twin) && takesDescriptor(site, call)) return undefined;
-  const isSpelledOut =
-    !options ||
-    options.kind === "literal" ||
-    (options.kind === "allocation" && ir.allocations[options.id]!.parents.length === 0);
   const doubt =
     row.differs ??
     doubtAboutData(call) ??
-    (isSpelledOut ? undefined : `its options could hold \`${row.differsWith![0]}\`, with which the two differ`);
+    (row.secondArgument && mayBeAbsent(call, 1)
+      ? "only the synchronous form has a default for a second argument that is undefined"
+      : undefined) ??
+    (isSpelledOut(ir, given)
+      ? undefined
+      : `its options could hold \`${row.differsWith![0]}\`, with which the two differ`);
   const [first, second] = node.arguments;
   const change = awaitInstead(
     site,
@@ -53,6 +54,11 @@ export function counterpartOf(site: FixSite, call: Call): AsyncCounterpart | und
       row.secondArgument && first && !second && draft.insert(first.range[1], `, ${row.secondArgument}`, "close"),
   );
   return atomically(site, call) ?? { name: row.twin, change, doubt };
+}
+
+function mayBeAbsent({ fn: { module }, site }: Call, position: number): boolean {
+  const value = site.args[position] && definitionOf(module.ir, site.args[position]);
+  return value !== undefined && value.kind !== "result" && (value.kind !== "literal" || value.value === null);
 }
 
 /** Synchronous writes are whole and in order, and of the async ones only an atomic write is that too. */
@@ -125,6 +131,7 @@ function takesDescriptor(site: FixSite, call: Call): boolean {
   const { module } = call.fn;
   const [path] = call.site.args;
   if (!path || /(^|\.)(fd|descriptor)$|Fd$/.test(spell(module.ir, path))) return true;
+  if (/^(Number|(Number\.)?parseInt)\(\)$/.test(spell(module.ir, definitionOf(module.ir, path)))) return true;
   const isNumber = (term: SymbolicValue): boolean =>
     term.kind === "descriptor" ||
     (term.kind === "text" && /^\d+$/.test(term.text)) ||

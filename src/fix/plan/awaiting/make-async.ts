@@ -1,5 +1,5 @@
 import { PROMISE_METHODS } from "../../../catalog/callback-takers.js";
-import { AWAITING_FRAMEWORK, BARE_SERVER, TEST_REGISTRAR } from "../../../catalog/handler-contracts.js";
+import { TEST_REGISTRAR } from "../../../catalog/handler-contracts.js";
 import {
   type Call,
   type Edge,
@@ -9,19 +9,20 @@ import {
   regionsAround,
 } from "../../../analysis/callgraph/model.js";
 import { functionName } from "../../../analysis/checks/wording.js";
+import { promiseChainOf } from "../../../analysis/effects/summary/function-facts.js";
 import { contactsOf, libraryEffectOf } from "../../../analysis/effects/summary/library-calls.js";
 import { spell } from "../../../analysis/ir/queries.js";
-import { descendants, type FunctionNode, is, type Node } from "../../../syntax/nodes.js";
+import { descendants, type FunctionNode, is } from "../../../syntax/nodes.js";
 import type { FixSite } from "../../fix-site.js";
-import { declareAsync, declaredTypeOf, forwardErrors } from "../../rewrite/functions/declare-async.js";
+import { declareAsync, declaredTypeOf } from "../../rewrite/functions/declare-async.js";
 import { namesIn } from "../../rewrite/imports.js";
 import { type Iteration, iterationOf } from "../../rewrite/functions/loops.js";
-import { eventOf, handlesRequests, isDeclaredHandler } from "../../safety/cuts/entries.js";
+import { isDeclaredHandler } from "../../safety/cuts/entries.js";
 import { type Objection, refuted, unknown } from "../../safety/obligation.js";
 import { References } from "../../safety/callers/references.js";
 import { mayGiveThenable } from "../../safety/callers/thenables.js";
-import type { Workspace } from "../../workspace.js";
 import type { Plan } from "../plan.js";
+import { asHandler, rejectionDiffers } from "./handlers.js";
 import { retypeSignatures } from "./signatures.js";
 
 /** What follows from making a function async. */
@@ -52,6 +53,9 @@ export function makeAsync(site: FixSite, plan: Plan, fn: Fn): Consequences {
   if (wrapper) plan.require(unknown("callers", `\`@${wrapper}\` may call ${name}, and not wait for it`));
   if (givesPromise(fn, node) && callbacks.every(({ timing }) => timing === "now")) {
     const caught = calls.find((call) => call.site.use !== "awaited" && isInTry(call));
+    const handler = calls.flatMap((call) => promiseChainOf(call).slice(1)).find(seesRejection);
+    if (handler)
+      plan.require(unknown("callers", `what ${name} throws would now reach ${site.workspace.wording.cite(handler)}`));
     if (caught)
       plan.require(
         unknown(
@@ -82,9 +86,13 @@ export function makeAsync(site: FixSite, plan: Plan, fn: Fn): Consequences {
 }
 
 /** What speaks against calls being awaited: they took the function's result as it was, even if that was a promise. */
-export function objectionsToAwait({ workspace }: FixSite, fn: Fn, calls: readonly Call[]): Objection[] {
+export function objectionsToAwait(site: FixSite, fn: Fn, calls: readonly Call[]): Objection[] {
+  const { workspace, source } = site;
+  // The IR takes `import()` for the module, and not for a promise of it.
+  const imports = (): boolean =>
+    descendants(source, site.functionOf(fn)!).some((inner) => is(inner, "ImportExpression"));
   const taker = calls.find((call) => call.site.use !== "awaited" && (call.site.use !== "returned" || isInTry(call)));
-  return taker && mayGiveThenable(workspace.analysis.graph.pointsTo, fn)
+  return taker && (mayGiveThenable(workspace.analysis.graph.pointsTo, fn) || imports())
     ? [unknown("callers", `${workspace.wording.cite(taker)} may give a promise, which would now be waited for`)]
     : [];
 }
@@ -98,6 +106,10 @@ function wrapperOf({ workspace, module }: FixSite, fn: Fn): string | undefined {
         workspace.analysis.graph.pointsTo.functionsOf(module, { kind: "variable", id, point: -1 }).length > 0,
     );
   return fn.ir.decorators?.find(({ name }) => !isDeclaredHandler(fn) || isOwn(name))?.name;
+}
+
+function seesRejection(call: Call): boolean {
+  return /^(catch|finally|allSettled)$/.test(methodName(call) ?? "") || call.site.args.length > 1;
 }
 
 function isInTry({ fn, site }: Call): boolean {
@@ -152,59 +164,6 @@ function asCallback({ workspace, module }: FixSite, { call, timing, to }: Edge):
   // A throw and a rejection both end the process.
   const isBare = library === "sets-timer" || contactsOf(call).length > 0;
   return isBare ? rejectionDiffers(workspace) : [unknown("callers", `${cited} does not wait for its callback`)];
-}
-
-/** A rejection that nobody handles is an uncaught exception, unless the project listens for those. */
-function rejectionDiffers({ analysis, wording }: Workspace): Objection[] {
-  const [listener] = analysis.graph.index(listenersIn).get("unhandledRejection");
-  return listener ? [unknown("callers", `what it throws would now go to ${wording.cite(listener)}`)] : [];
-}
-
-function listenersIn({ calls, file }: Module): [string | undefined, Call][] {
-  return (file.isTest ? [] : calls).flatMap((call) => (eventOf(call) ? [[eventOf(call), call]] : []));
-}
-
-/** A handler that is made async turns a throw into a rejection, which not every framework looks at. */
-function asHandler(site: FixSite, plan: Plan, fn: Fn, node: FunctionNode, callbacks: readonly Edge[]): Objection[] {
-  const label = fn.role!.label;
-  // A build tool does not wait for what a plain `tap` returns.
-  if (callbacks.some(({ call }) => methodName(call) === "tap"))
-    return [refuted("callers", `nothing waits for ${label}`)];
-  const modules = callbacks.flatMap(({ call }) => call.apis.map(({ callee }) => callee.module));
-  const isAll = (pattern: RegExp): boolean => modules.length > 0 && modules.every((module) => pattern.test(module));
-  if (isDeclaredHandler(fn)) return [];
-  if (isAll(BARE_SERVER)) return rejectionDiffers(site.workspace);
-  if (!handlesRequests(fn)) return [unknown("callers", `what runs ${label} does not wait for it`)];
-  const isMiddleware = fn.ir.parameters.at(-1)?.name === "next" && /^(ctx|context|c)$/.test(fn.ir.parameters[0]!.name);
-  if (isAll(AWAITING_FRAMEWORK) && !isMiddleware) return [];
-  const isExpress =
-    isAll(/^express$/) ||
-    (modules.length === 0 &&
-      /^_?req(uest)?,_?res(ponse)?(,_?next)?$/.test(fn.ir.parameters.map(({ name }) => name).join()) &&
-      usesExpress(site));
-  if (!isExpress) return [unknown("callers", `the framework may not catch a rejection of ${label}`)];
-  const { body, params } = node;
-  const statements = is(body, "BlockStatement") ? body.body : undefined;
-  const isSafe = (statement: Node): boolean =>
-    is(statement, "TryStatement")
-      ? statement.handler !== null
-      : is(statement, "VariableDeclaration") &&
-        /^[^(]*= *req\.(params|query)\b[^(]*$/.test(site.source.getText(statement));
-  if (statements?.every(isSafe)) return [];
-  const isFree =
-    params.length > 2
-      ? is(params.at(-1), "Identifier")
-      : !descendants(site.source, node).some((inner) => is(inner, "Identifier") && inner.name === "next");
-  const isCalled = fn.incoming.some(({ kind }) => kind === "call");
-  if (!statements || params.length < 2 || !isFree || isCalled || body.loc.start.line === body.loc.end.line)
-    return [unknown("callers", `Express 4 does not catch a rejection of ${label}`)];
-  plan.edit(site, fn, (draft) => forwardErrors(site, draft, node));
-  return [];
-}
-
-function usesExpress({ module, workspace }: FixSite): boolean {
-  const { modules } = workspace.analysis.graph;
-  return [module, ...modules].some(({ file }) => file.imports.has("express"));
 }
 
 /** Whether a method's class extends one that is not the project's. */

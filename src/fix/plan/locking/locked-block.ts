@@ -23,6 +23,9 @@ import { asUpdate } from "../../rewrite/locking/update-file.js";
 import { wrap } from "../../rewrite/locking/wrap.js";
 import { folderMakerIn, folderUseOf, hasNamedFolder, holderOf } from "../../safety/files/directory-observers.js";
 import { staysInRequest } from "../../safety/cuts/entries.js";
+import { SharedFiles } from "../../safety/files/shared-files.js";
+import { keeperOf } from "../../safety/files/rewritten-files.js";
+import { doubtAboutTaking } from "../../safety/locking/early-lock.js";
 import { proveHolding, proveNodeOnly } from "../../safety/locking/lock-holding.js";
 import { provedUnless, refuted } from "../../safety/obligation.js";
 import { openingOf } from "./own-lock.js";
@@ -100,7 +103,12 @@ export function lockBlock(
     ({ contact: { call }, file }) => call.fn === fn && keys.has(file.key),
   );
   const update =
-    path && !second && form === "await" && isSelfContained && !waitsInside && !uses.some((use) => holderOf(site, use))
+    path &&
+    !second &&
+    form === "await" &&
+    isSelfContained &&
+    !waitsInside &&
+    !uses.some((use) => holderOf(site, use) ?? keeperOf(site, use.access))
       ? asUpdate(site, fn, span, path.code)
       : undefined;
   // It takes the place of the edits to the calls in it.
@@ -115,6 +123,13 @@ export function lockBlock(
         effects,
         steps.map(({ file }) => file),
       );
+  const tester = own
+    ? undefined
+    : workspace
+        .one(SharedFiles)
+        .folderTestOf(
+          steps.flatMap(({ file, access }) => workspace.one(SharedFiles).filesNamed(fn, file, access.call.fn)),
+        );
   const isEndless = ownNodes(site.source, span.nodes).some((node) => is(node, "ForOfStatement") && node.await);
   plan.require(
     own ? provedUnless("lock", undefined) : proveNodeOnly(site),
@@ -127,6 +142,8 @@ export function lockBlock(
       !own && uses.some(hasNamedFolder) && !makesFolder() && "it would make the file's folder, even for a wrong name",
     ),
     provedUnless("lock", opener && `it makes the file's folder, and would do so ahead of ${wording.cite(opener)}`),
+    provedUnless("lock", tester && `it makes the file's folder, which ${wording.cite(tester)} looks for`),
+    provedUnless("lock", !own && doubtAboutTaking(workspace, steps, site.extentOf(fn, span.range))),
     provedUnless("lock", form === "sync" && runsAmongOthers(fn) && "waiting for it blocks the event loop"),
     provedUnless("lock", isReadPath(site, block) && "every read would wait for it, for the sake of a rare write"),
     provedUnless("lock", caughtAnew(site, span, site.callsIn(fn, span.range))),

@@ -7,7 +7,13 @@ import type { FixSite } from "../../fix-site.js";
 import { quoted } from "../../../syntax/layout.js";
 import { is, isFunction, keyOf, type Node, type NodeOf, variableAt } from "../../../syntax/nodes.js";
 import { holderOf } from "../../safety/files/directory-observers.js";
-import { doubtAboutData, doubtAboutRename, isScratch } from "../../safety/files/rewritten-files.js";
+import {
+  doubtAboutData,
+  doubtAboutRename,
+  isScratch,
+  isSpelledOut,
+  keeperOf,
+} from "../../safety/files/rewritten-files.js";
 import { statementsIn } from "../../../syntax/span.js";
 
 /** Turns a whole-file write into `writeFileAtomic`, or with `sync` into `writeFileAtomicSync`. It adds no `await`. */
@@ -32,10 +38,6 @@ export function atomicWrite(site: FixSite, access: Access, sync: boolean): Offer
   if (flag && stringOf(flag) !== "w") return undefined;
   const json = kind === "File" ? undefined : stringified(site, node, hasOptions);
   if (kind !== "File" && (!json || callsBack || (!operation.sync && call.site.use !== "awaited"))) return undefined;
-  const isKnown =
-    !options ||
-    options.kind === "literal" ||
-    (options.kind === "allocation" && ir.allocations[options.id]!.parents.length === 0);
   const change = (draft: EditSet): void => {
     if (!draft.claims(node)) return;
     replaceCallee(
@@ -51,9 +53,12 @@ export function atomicWrite(site: FixSite, access: Access, sync: boolean): Offer
     const gap = source.text[comma.range[1]] === " " ? 1 : 0;
     draft.replace([comma.range[0], comma.range[1] + gap], `).then(() => null, ${error} => error).then(`);
   };
-  const [holder] = site.usesThrough(call).flatMap((use) => holderOf(site, use)?.access.call ?? []);
+  const [holder = keeperOf(site, access)] = site
+    .usesThrough(call)
+    .flatMap((use) => holderOf(site, use)?.access.call ?? []);
   if (holder) return { change, doubt: `${site.workspace.wording.cite(holder)} would stay with the old file` };
-  if (!isKnown) return { change, doubt: "its options could hold a flag, which an atomic write refuses" };
+  if (hasOptions && !isSpelledOut(ir, args[2]))
+    return { change, doubt: "its options could hold a flag, which an atomic write refuses" };
   return { change, doubt: sync ? undefined : doubtAboutData(call) };
 }
 

@@ -10,6 +10,7 @@ const FRESH_SET = /^new Int32Array\(new SharedArrayBuffer\([\w.]+\)\)$/;
 /** `await sleep(ms)` for an `Atomics.wait` that nothing can wake, and whose result is not looked at. */
 export function sleepInstead(site: FixSite, node: NodeOf<"CallExpression">): AsyncCounterpart | undefined {
   const { source } = site;
+  if (hidesMath(site, node)) return undefined;
   const [cell, , expected, time] = node.arguments;
   if (!cell || !time || source.getText(expected) !== "0" || !is(node.parent, "ExpressionStatement")) return undefined;
   const variable = variableOf(site, cell);
@@ -34,7 +35,7 @@ export function sleepInstead(site: FixSite, node: NodeOf<"CallExpression">): Asy
 /** `await sleep(ms)` for an empty loop that runs until the clock reaches a time. */
 export function sleepForSpin(site: FixSite, loop: Node | undefined): AsyncCounterpart | undefined {
   const { source } = site;
-  if (!is(loop, "WhileStatement", "DoWhileStatement", "ForStatement")) return undefined;
+  if (!is(loop, "WhileStatement", "DoWhileStatement", "ForStatement") || hidesMath(site, loop)) return undefined;
   const { test, body } = loop;
   const isEmpty = (node: Node): boolean =>
     is(node, "EmptyStatement") ||
@@ -93,6 +94,10 @@ function notNegative(site: FixSite, time: Node): string {
   const value = variable ? initialOf(variable) : time;
   const isSure = value !== undefined && /^[\d_\s*+.]+$/.test(site.source.getText(value));
   return isSure ? text : `Math.max(0, ${/Logical|Conditional/.test(time.type) ? `(${text})` : text} || 0)`;
+}
+
+function hidesMath({ source }: FixSite, node: Node): boolean {
+  return (variableAt(source, node, "Math")?.defs.length ?? 0) > 0;
 }
 
 function variableOf({ source }: FixSite, node: Node | undefined): Variable | undefined {

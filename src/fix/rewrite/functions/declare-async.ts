@@ -34,11 +34,15 @@ export function promise({ text }: SourceFile, draft: EditSet, type: Range | unde
 }
 
 /** Hands what a handler throws to `next`, as Express 4 does for a handler that is not `async`. */
-export function forwardErrors({ source, isTypeScript }: FixSite, draft: EditSet, node: FunctionNode): void {
+export function forwardErrors(
+  { source, isTypeScript }: FixSite,
+  draft: EditSet,
+  node: FunctionNode,
+  next = "next",
+): void {
   if (!draft.claims(node.body)) return;
   const { newline, indent, semicolon } = layoutOf(source);
   const { params, body } = node;
-  const next = params.length > 2 ? source.getText(params.at(-1)).replace(/\W[^]*/, "") : "next";
   const isTyped = isTypeScript && params.some((param) => "typeAnnotation" in param && param.typeAnnotation);
   if (params.length === 2)
     draft.insert(params[1]!.range[1], `, next${isTyped ? ": (error: unknown) => void" : ""}`, "close");

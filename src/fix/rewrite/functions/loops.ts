@@ -2,7 +2,15 @@ import { type Call, type Fn, methodName, receiverOf } from "../../../analysis/ca
 import { mentionsOf } from "../../../analysis/effects/summary/function-facts.js";
 import type { Expr, Variable } from "../../../analysis/ir/module-ir.js";
 import { layoutOf } from "../../../syntax/layout.js";
-import { ancestors, descendants, type FunctionNode, is, type NodeOf } from "../../../syntax/nodes.js";
+import {
+  ancestors,
+  descendants,
+  type FunctionNode,
+  is,
+  type Node,
+  type NodeOf,
+  ownerOf,
+} from "../../../syntax/nodes.js";
 import { isLoop, ownNodes, statementsIn } from "../../../syntax/span.js";
 import type { FixSite } from "../../fix-site.js";
 import { declareAsync } from "./declare-async.js";
@@ -66,7 +74,8 @@ function asLoop(
       (inner) => is(inner, "Identifier") && variables.some(({ name }) => name === inner.name),
     );
   if (!isMovable) return undefined;
-  const isList = isNewList(call.fn, receiverOf(call)!);
+  const isList =
+    isNewList(call.fn, receiverOf(call)!) && !descendants(source, ownerOf(statement) ?? statement).some(hasHole);
   const [item, index] = patterns.map(({ range, typeAnnotation }) =>
     source.text.slice(range[0], typeAnnotation?.range[0] ?? range[1]),
   );
@@ -87,6 +96,11 @@ function asLoop(
   };
   const doubt = isList ? undefined : `${site.workspace.wording.cite(call)} may go over something that a loop cannot`;
   return { call, change, doubt, isSerial: true };
+}
+
+/** `forEach` skips a hole, and a loop does not. */
+function hasHole(node: Node): boolean {
+  return is(node, "ArrayExpression") && node.elements.includes(null);
 }
 
 function isArrow({ value }: { readonly value: string }): boolean {

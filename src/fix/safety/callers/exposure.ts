@@ -1,3 +1,4 @@
+import { basename, dirname } from "node:path";
 import { methodEffectOf } from "../../../catalog/call-effects.js";
 import { isImported } from "../../../analysis/callgraph/importers.js";
 import { type Fn, methodName, type Module, ownExports, type Spot, spotOf } from "../../../analysis/callgraph/model.js";
@@ -12,10 +13,14 @@ import type { Workspace } from "../../workspace.js";
 const DEEPEST_EXPORT = 3;
 const DEEPEST_ARGUMENT = 1;
 
+const COMPUTED_LOAD = /(?<![.\w])(require|import)\((?!\s*(["'][^"']*["']\s*)?[),])/;
+const SIBLING_LOAD = /(require|import)\((`\.\/\$|["']\.\/["']|[\w.]+\(__dirname, *\w)/;
+
 /** Which functions code outside the project can get hold of, and so may call without awaiting. */
 export class Exposure {
   private readonly exported = new Map<Module, ReadonlySet<Fn>>();
   private readonly handed = new Map<Module, ReadonlyMap<Fn, readonly Spot[]>>();
+  private loaders: readonly (readonly [Module, string])[] | undefined;
   private entries: readonly Module[] | undefined;
 
   constructor(private readonly workspace: Workspace) {}
@@ -31,6 +36,22 @@ export class Exposure {
         fn,
       ),
     );
+  }
+
+  /** A module that loads others by a computed name, and names a module's folder or lies in it. This reads every file. */
+  loaderOf({ file }: Module): Module | undefined {
+    const { analysis, view } = this.workspace;
+    this.loaders ??= analysis.graph.modules.flatMap((module): [Module, string][] => {
+      const text = module.file.isTest ? "" : view.textOf(module.file.path);
+      if (!COMPUTED_LOAD.test(text)) return [];
+      return [[module, module.ir.specifiers.reduce((rest, specifier) => rest.replaceAll(specifier, ""), text)]];
+    });
+    const folder = dirname(file.path);
+    return this.loaders.find(
+      ([loader, text]) =>
+        text.split(/["'`/]/).includes(basename(folder)) ||
+        (dirname(loader.file.path) === folder && SIBLING_LOAD.test(text)),
+    )?.[0];
   }
 
   /** Where an object that has the method is given to code that cannot be seen, in its own module or in a caller's. */

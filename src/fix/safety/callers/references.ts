@@ -55,6 +55,11 @@ export class References {
           return [refuted("callers", `${name} is part of what the package exports`)];
         if (!isLocal && options.isUsedOutside?.(module, member || fn.ir.name))
           return [refuted("callers", `a file that is not analysed uses ${name}`)];
+        const loader = isLocal ? undefined : exposure.loaderOf(module);
+        if (loader)
+          objections.push(
+            unknown("callers", `${loader.file.name} loads modules by computed names, and may call ${name}`),
+          );
         if (use.kind === "member" && !member.startsWith("#"))
           follow("[]", () => objections.push(...this.computedCalls(fn, calls, isLocal ? [module] : undefined)));
         const handOver = isPrivate || member.startsWith("#") ? undefined : exposure.handOverOf(fn);

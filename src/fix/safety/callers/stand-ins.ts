@@ -1,7 +1,8 @@
 import type { Call, Module } from "../../../analysis/callgraph/model.js";
 import { hasOnlyKnownTargets } from "../../../analysis/effects/summary/known-targets.js";
-import { stringOf } from "../../../analysis/ir/module-ir.js";
-import { spell } from "../../../analysis/ir/queries.js";
+import { COPIES, stringOf } from "../../../analysis/ir/module-ir.js";
+import { definitionOf, spell } from "../../../analysis/ir/queries.js";
+import type { PointsTo } from "../../../analysis/points-to/points-to.js";
 import type { Workspace } from "../../workspace.js";
 
 const MOCKS = /(^|\.)(spyOn|stub|mock|doMock|method|replace|proxyquire|mockRequire)$/;
@@ -17,11 +18,25 @@ export function doubtAboutCallee({ analysis: { graph }, wording }: Workspace, ca
     ?.some(({ module: writer, store }) =>
       pointsTo.valuesOf(writer, store.object).some((value) => value.kind === "api" && value.api.module === module),
     );
-  if (isPatched) return `the project puts another function in the place of ${cited}`;
+  if (isPatched || graph.index(patchedIn).has(module))
+    return `the project puts another function in the place of ${cited}`;
   const test = [name, module]
     .flatMap((mocked) => graph.index(mocksIn).get(mocked))
     .find((user) => user.ir.specifiers.some((given) => pointsTo.moduleOf(user, given) === call.fn.module));
   return test && `${test.file.name} mocks ${cited}`;
+}
+
+/** The libraries whose members a module assigns under computed names, or copies over. */
+function patchedIn(module: Module, pointsTo: PointsTo): [string, true][] {
+  return (module.file.isTest ? [] : module.ir.stores)
+    .filter(
+      ({ name, object }) =>
+        (name === undefined || name === COPIES) && /^(module|member)$/.test(definitionOf(module.ir, object).kind),
+    )
+    .flatMap(({ object }) => pointsTo.valuesOf(module, object))
+    .flatMap((value) =>
+      value.kind === "api" && /^(default)?$/.test(value.api.name) ? [[value.api.module, true]] : [],
+    );
 }
 
 /** The members and modules that a test replaces. */

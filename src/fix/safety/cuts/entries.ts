@@ -1,5 +1,6 @@
 import { LISTENING_METHODS, PREPARING_METHODS, SHARED_THROUGH_REQUEST } from "../../../catalog/call-effects.js";
 import {
+  BARE_SERVER,
   DECLARED_REQUEST_HANDLERS,
   REQUEST_DATA,
   REQUEST_EVENTS,
@@ -28,12 +29,27 @@ export function handlesRequests(fn: Fn): boolean {
 
 function isOrderedEvent(call: Call): boolean {
   const event = eventOf(call);
-  return event !== undefined && (!REQUEST_EVENTS.has(event) || sharesEvent(call));
+  const isPlain = call.apis.some(({ callee }) => callee.module === "events");
+  return event !== undefined && (!REQUEST_EVENTS.has(event) || isPlain || sharesEvent(call));
 }
 
 /** The event that a call listens for. */
 export function eventOf(call: Call): string | undefined {
+  const makesServer = call.apis.some(
+    ({ callee }) => BARE_SERVER.test(callee.module) && /^create\w*Server$/.test(callee.name),
+  );
+  if (makesServer)
+    return call.site.args.length > 0 && call.site.args.at(-1)!.kind !== "allocation" ? "request" : undefined;
   return LISTENING_METHODS.has(methodName(call)) ? stringOf(call.site.args[0]) : undefined;
+}
+
+/** The project's calls that listen for an event of that name. */
+export function listenersOf({ analysis }: Workspace, event: string): Call[] {
+  return analysis.graph.index(listenersIn).get(event);
+}
+
+function listenersIn({ calls, file }: Module): [string | undefined, Call][] {
+  return (file.isTest ? [] : calls).flatMap((call) => (eventOf(call) ? [[eventOf(call), call]] : []));
 }
 
 /** Whether a call sets a stream flowing, so that a later reader misses what has gone by. */
@@ -43,7 +59,9 @@ export function startsFlow(call: Call): boolean {
 
 /** Whether a call adds one of several listeners for an event, which all run in one turn. */
 export function sharesEvent(call: Call): boolean {
-  return call.fn.calls.some((other) => other !== call && eventOf(other) === eventOf(call));
+  // Each of two servers that are made with a listener has its own.
+  const mayShare = (other: Call): boolean => [call, other].some((one) => LISTENING_METHODS.has(methodName(one)));
+  return call.fn.calls.some((other) => other !== call && eventOf(other) === eventOf(call) && mayShare(other));
 }
 
 /** Whether a framework finds the handler by its decorator or by the name under which it is exported. */
@@ -54,7 +72,12 @@ export function isDeclaredHandler({ ir, role }: Fn): boolean {
 
 /** A handler's request and response are its own, but not what the project attaches to them from elsewhere. */
 export function belongsToRequest({ analysis }: Workspace, place: Place): boolean {
-  return isInRequest(place) && !place.path.slice(0, -1).some((step) => analysis.graph.index(attachedIn).has(step));
+  if (!isInRequest(place) || place.path.slice(0, -1).some((step) => analysis.graph.index(attachedIn).has(step)))
+    return false;
+  // What a library has attached, such as a user, may be one of the project's own objects.
+  const [member, ...below] = place.path;
+  const isMadeForIt = REQUEST_DATA.has(member) || REQUEST_SCRATCH.has(member);
+  return isMadeForIt || !below.some((step) => analysis.effects.mutations.changesMember(step));
 }
 
 /** The same for a change. What a library has attached, such as a session, may be shared too. */

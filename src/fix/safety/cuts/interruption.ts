@@ -5,7 +5,7 @@ import { functionName } from "../../../analysis/checks/wording.js";
 import { runsAsPartOf } from "../../../analysis/effects/summary/body-effects.js";
 import { addEffects, type Effects, noEffects, TABLES } from "../../../analysis/effects/summary/effects.js";
 import { isWaitedFor, promiseChainOf } from "../../../analysis/effects/summary/function-facts.js";
-import { alwaysBlocks, libraryEffectOf } from "../../../analysis/effects/summary/library-calls.js";
+import { alwaysBlocks, changesFile, libraryEffectOf } from "../../../analysis/effects/summary/library-calls.js";
 import { settlesPromise } from "../../../analysis/effects/summary/promises.js";
 import { type Extent, within } from "../../../analysis/ir/module-ir.js";
 import type { Workspace } from "../../workspace.js";
@@ -97,6 +97,7 @@ export function proveCut(workspace: Workspace, assumed: Assumed, cut: Cut): Obli
       const later = stretch.isLast && isAwaited ? stretches.after(caller, site.site.to) : undefined;
       if (earlier) objections.push(...settledBefore(workspace, caller, site.site.to));
       if (assumed.awaited.has(site)) objections.push(...unattendedAt(workspace, caller, site.site.to));
+      if (earlier) objections.push(...amongSiblings(workspace, site, stretch));
       if (earlier && !isAwaited) objections.push(...leftBehind(workspace, edge));
       const next: Stretch = {
         fn: caller,
@@ -187,7 +188,7 @@ function outrunsFinally(call: Call): boolean {
 function startedBeside({ analysis }: Workspace, call: Call): Effects {
   const chain = promiseChainOf(call);
   const isOwn = (point: number): boolean => chain.some(({ site }) => site.to === point) || within(point, call.site);
-  const gathers = chain.filter(({ apis }) => apis.some(({ callee }) => callee.name.startsWith("Promise.all")));
+  const gathers = gatherersOf(call);
   const effects = analysis.effects.bodies.of(
     call.fn,
     (point) => point > call.site.to && !isOwn(point) && gathers.some(({ site }) => within(point, site)),
@@ -195,6 +196,24 @@ function startedBeside({ analysis }: Workspace, call: Call): Effects {
   for (const [key, effect] of effects.files)
     effects.files.set(key, { ...effect, contact: { ...effect.contact, sync: true } });
   return effects;
+}
+
+/** An item of a `Promise.all` was done before the next began. Now they overlap, and the first failure does not wait for it. */
+function amongSiblings({ wording }: Workspace, call: Call, { during, after }: Stretch): Objection[] {
+  const [gatherer] = gatherersOf(call);
+  if (!gatherer) return [];
+  const [print] = after.prints.values();
+  if (print) return [unknown("order", `${wording.cite(print.call)} could print after the calls beside it`)];
+  const changes =
+    after.writes.size > 0 ||
+    [...during.files.values(), ...after.files.values()].some(({ contact }) => changesFile(contact));
+  return changes && gatherer.apis.some(({ callee }) => callee.name === "Promise.all")
+    ? [unknown("callers", `${wording.cite(gatherer)} would not wait for it once another item has failed`)]
+    : [];
+}
+
+function gatherersOf(call: Call): Call[] {
+  return promiseChainOf(call).filter(({ apis }) => apis.some(({ callee }) => callee.name.startsWith("Promise.all")));
 }
 
 /** Whether an edge leads to the code that a plan changes, and not to an original that it leaves. */

@@ -15,12 +15,21 @@ import { textOf } from "../../../analysis/ir/queries.js";
 import type { Lock } from "../../../analysis/locksets/lock.js";
 import type { Workspace } from "../../workspace.js";
 import { cite, describeSpot, describeUnknown } from "../doubts.js";
-import { belongsToRequest, handlesRequests, mayAnswer, mayChangeAlone, startsFlow, staysInRequest } from "./entries.js";
+import {
+  belongsToRequest,
+  handlesRequests,
+  listenersOf,
+  mayAnswer,
+  mayChangeAlone,
+  startsFlow,
+  staysInRequest,
+} from "./entries.js";
 import { makesFolder, onlySparesMkdir } from "../files/existence.js";
 import { type Assumed, isTakenAsync, unlockedWriter } from "../files/file-locks.js";
 import { Middleware } from "./middleware.js";
 import { type Objection, refuted, unknown } from "../obligation.js";
-import { mayBeSame, type NamedFile } from "../files/file-names.js";
+import { mayBeSame, mayHold, type NamedFile } from "../files/file-names.js";
+import { outsideWriterOf } from "../files/outside-writers.js";
 import { SharedFiles } from "../files/shared-files.js";
 
 /** A stretch of code that a new `await` cuts in three, as the function `fn` sees it. */
@@ -161,7 +170,8 @@ class Judge {
           !isQueued(effect) &&
           this.named(effect).length > 0,
       );
-    const change = changes(after) ?? (origin === "event" ? changes(during) : undefined);
+    const change =
+      changes(after) ?? (origin === "event" || this.isReadAtOnce(changes(during)) ? changes(during) : undefined);
     const [print] = origin === "event" ? after.prints.values() : [];
     const reason =
       this.stays(after) ??
@@ -170,6 +180,12 @@ class Judge {
       (print && `${this.workspace.wording.cite(print.call)} prints`);
     const who = origin === "event" ? "events" : "calls that overlap";
     return reason === undefined ? undefined : unknown("order", `${who} could finish in another order, and ${reason}`);
+  }
+
+  /** Whether a call that is made just after this one saw its change, by a read that did not wait. */
+  private isReadAtOnce(change: FileEffect | undefined): boolean {
+    const others = change ? this.files.touching(this.named(change), "write", "all") : [];
+    return others.some((other) => other.sync && other.effect === "read" && !this.files.isStartUp(other));
   }
 
   /** A handler's stretch begins in its middleware. Which that is is not known, so any counts that shares its state. */
@@ -182,6 +198,12 @@ class Judge {
     const files = [...during.files.values(), ...after.files.values()].filter(({ contact }) => contact.sync);
     // Behind `next()` and the like, the project's own code may use any of its state.
     const goesOn = [...after.unknown.values()].some((entry) => entry.reason !== "no-row" && !staysInRequest(entry));
+    const [closer] = goesOn
+      ? ["close", "aborted"]
+          .flatMap((event) => listenersOf(workspace, event))
+          .filter((call) => handlesRequests(call.fn))
+      : [];
+    if (closer) return unknown("timing", LATE.listener!(workspace.wording.cite(closer)));
     const outlives = ({ place: { root } }: MemoryEffect): boolean => root.kind !== "parameter" || root.index < 0;
     for (const { fn: earlier, effects, answers } of workspace.one(Middleware).all) {
       if (earlier === fn) continue;
@@ -237,6 +259,9 @@ class Judge {
       const named = contact.sync ? this.named(effect) : [];
       if (named.length === 0 || this.isLocked(effect)) continue;
       if (changesFile(contact) && contact.effect !== "make-folder") return `${this.cite(effect)} changes a file`;
+      if (contact.effect === "make-folder" && this.isLookedFor(named)) return `${this.cite(effect)} makes a folder`;
+      const outsider = outsideWriterOf(workspace, named);
+      if (outsider) return `${this.cite(effect)} uses a file that ${workspace.wording.cite(outsider)} may change`;
       // A file that is there stays there, unless something removes it.
       const needsRemoval = contact.effect === "make-folder" || effect.isFound || onlySparesMkdir(contact.call);
       const rival = this.files
@@ -249,6 +274,15 @@ class Judge {
       if (rival) return `${this.cite(effect)} uses a file that ${workspace.wording.cite(rival.call)} changes`;
     }
     return this.changingRead(part);
+  }
+
+  /** Whether the stretch itself tests or lists for a folder that it makes, as code does that claims a name. */
+  private isLookedFor(made: readonly NamedFile[]): boolean {
+    const { before, during, after } = this.stretch;
+    return [before, during, after]
+      .flatMap((part) => [...part.files.values()])
+      .filter(({ contact }) => /^(check|list)$/.test(contact.effect) && !onlySparesMkdir(contact.call))
+      .some((look) => this.named(look).some((seen) => made.some((own) => mayBeSame(seen, own) || mayHold(seen, own))));
   }
 
   private changingRead({ reads, files }: Effects): string | undefined {

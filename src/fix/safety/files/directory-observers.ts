@@ -11,8 +11,6 @@ import type { Effects } from "../../../analysis/effects/summary/effects.js";
 import type { FixSite } from "../../fix-site.js";
 import { makesFolder, onlySparesMkdir } from "./existence.js";
 
-/** The members of a `stat` that are new for a file that is replaced. */
-const IDENTITY = /^(birthtime|ino$)/;
 /** Starts each part of a path that is not known. */
 const HOLE = "\0";
 
@@ -59,10 +57,9 @@ export function folderMakerIn({ files }: Effects, locked: readonly SymbolicValue
   })?.contact.call;
 }
 
-/** The call that watches the file, keeps it open to write or asks for its identity, which an atomic write changes. */
+/** The call that watches the file or keeps it open to write, and would be left with the old one by an atomic write. */
 export function holderOf({ races }: FixSite, use: FileUse): FileUse | undefined {
-  return races.uses.sharing(use).find(({ access: { effect, operation, call } }) => {
-    if (effect === "check") return call.fn.module.ir.reads.some(({ name }) => IDENTITY.test(name));
+  return races.uses.sharing(use).find(({ access: { effect, operation } }) => {
     if (effect === "append") return operation.stream || operation.effect === "open";
     return effect === "watch" || (effect === "write" && operation.byDescriptor);
   });

@@ -48,6 +48,8 @@ export function proveFileUse(
         : `it could see what ${cite(first)} leaves half done`;
     }
     if (effect === "make-folder") {
+      if (contact.call.site.use === "value")
+        return `two calls of ${cite(contact)} could both say that they made the folder`;
       const removal = rivals("changes").find((other) => other.effect === "remove");
       return removal && `${cite(removal)} could remove the folder meanwhile`;
     }

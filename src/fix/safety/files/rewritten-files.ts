@@ -1,14 +1,41 @@
 import { REQUEST_PARAMETER } from "../../../catalog/handler-contracts.js";
-import type { Call } from "../../../analysis/callgraph/model.js";
+import { type Call, encloses, methodName } from "../../../analysis/callgraph/model.js";
 import { type Access, accessOf } from "../../../analysis/effects/file-accesses.js";
 import { contactsOf, type FileContact } from "../../../analysis/effects/summary/library-calls.js";
-import { parameterPathOf } from "../../../analysis/ir/queries.js";
+import type { Expr, ModuleIR } from "../../../analysis/ir/module-ir.js";
+import { definitionOf, parameterPathOf } from "../../../analysis/ir/queries.js";
 import type { FixSite } from "../../fix-site.js";
 import type { NamedFile } from "./file-names.js";
 import { nameIn } from "./path-shapes.js";
 import { SharedFiles } from "./shared-files.js";
 
 const TEMPORARY_NAME = /(^|[^a-z])te?mp([^a-z]|$)|\.(new|next|part|partial|swp)$|~$/i;
+
+/** The members of a `stat` that are new for a file that is replaced. */
+const IDENTITY = /^(birthtime|ino$)/;
+
+/** The call that counts on a file staying the same one: it keeps it open, links to it or asks when it was made. */
+export function keeperOf(site: FixSite, access: Access): Call | undefined {
+  const keeps = (call: Call): boolean => {
+    const { ir, calls } = call.fn.module;
+    const name = call.apis[0]!.callee.name.replace(/^promises\.|Sync$/g, "");
+    if (/stat$/.test(name)) return ir.reads.some((read) => IDENTITY.test(read.name));
+    if (name !== "open") return /^(link|(ensure|create)Link)$/.test(name);
+    const closes = (other: Call): boolean => /^close/.test(methodName(other) ?? other.apis[0]?.callee.name ?? "");
+    return !calls.some((other) => encloses(call.fn, other.fn) && call.fn.id > 0 && closes(other));
+  };
+  const rivals = site.workspace.one(SharedFiles).touching(filesOf(site, access), "write", "all");
+  return rivals.map(({ call }) => call).find(keeps);
+}
+
+/** Whether all that an options argument holds can be read where it is made. */
+export function isSpelledOut(ir: ModuleIR, given: Expr | undefined): boolean {
+  if (!given) return true;
+  const options = definitionOf(ir, given);
+  if (options.kind !== "allocation") return options.kind === "literal";
+  const isChanged = given.kind === "variable" && ir.stores.some(({ object }) => definitionOf(ir, object) === options);
+  return !isChanged && ir.allocations[options.id]!.parents.length === 0;
+}
 
 /** Whether a file exists only on its way to another name. Any other may have been there before, and the rename removes it. */
 export function isScratch(site: FixSite, write: Access): boolean {

@@ -4,9 +4,10 @@ import { type Call, compareCalls, type Edge, type Module } from "../../../analys
 import { changesFile, contactsOf, type FileContact } from "../../../analysis/effects/summary/library-calls.js";
 import { append, memo } from "../../../analysis/maps.js";
 import { evaluatorOf } from "../../../analysis/paths/symbolic-evaluator.js";
-import { contains, type SymbolicValue } from "../../../analysis/paths/symbolic-value.js";
+import type { SymbolicValue } from "../../../analysis/paths/symbolic-value.js";
 import type { Workspace } from "../../workspace.js";
 import { cluesTo, FileNames, mayBeSame, mayHold, MOST_CALLERS, type NamedFile } from "./file-names.js";
+import { isExistenceTest, makesFolder } from "./existence.js";
 import { nameIn } from "./path-shapes.js";
 
 /** A way from where an invocation starts down to a contact. */
@@ -37,7 +38,7 @@ export class SharedFiles extends FileNames {
     const isFolder = effect === "list" || effect === "remove";
     return memo(
       memo(this.rivals, files, () => new Map<string, FileContact[]>()),
-      `${which} ${isFolder}`,
+      `${which} ${effect}`,
       () => {
         const found = new Set<FileContact>();
         const index = this.graph.index(contactsIn);
@@ -46,15 +47,29 @@ export class SharedFiles extends FileNames {
         for (const [clue, ours] of byClue) {
           for (const { contact, named } of index.get(clue)) {
             if (found.has(contact) || (which === "changes" && !changesFile(contact))) continue;
-            const takesAll = removesFolder(contact);
+            const takesAll = removesFolder(contact) || placesFolder(contact);
+            const isBelow = isFolder || (effect === "check" && makesFolder(contact.call));
             const meets = (file: NamedFile): boolean =>
-              mayBeSame(file, named) || (isFolder && mayHold(file, named)) || (takesAll && mayHold(named, file));
+              mayBeSame(file, named) || (isBelow && mayHold(file, named)) || (takesAll && mayHold(named, file));
             if (ours.some(meets)) found.add(contact);
           }
         }
         return [...found].sort((a, b) => compareCalls(a.call, b.call));
       },
     );
+  }
+
+  /** A call that asks whether the folder of one of the files is there, for another reason than to make it. */
+  folderTestOf(files: readonly NamedFile[]): Call | undefined {
+    const asks = (file: NamedFile, { contact, named }: NamedContact): boolean =>
+      isExistenceTest(contact.call) &&
+      named.parts.at(-1) === file.parts.at(-2) &&
+      mayHold(named, file) &&
+      !contact.call.fn.calls.some(makesFolder) &&
+      !this.isStartUp(contact);
+    const index = this.graph.index(contactsIn);
+    return files.flatMap((file) => cluesTo(file).flatMap((clue) => index.get(clue).filter((one) => asks(file, one))))[0]
+      ?.contact.call;
   }
 
   /** Whether a call's arguments name one of the files, or a fixed folder that holds it. */
@@ -64,7 +79,9 @@ export class SharedFiles extends FileNames {
       .some((given) =>
         files.some(
           (named) =>
-            contains(given.file, ({ key }) => key === named.file.key) ||
+            [given.file, ...(given.file.kind === "record" ? given.file.parts : [])].some(
+              ({ key }) => key === named.file.key,
+            ) ||
             (named.parts.includes(nameIn(given.parts, "?")) && (mayBeSame(given, named) || mayHold(given, named))),
         ),
       );
@@ -128,6 +145,14 @@ function* contactsIn({ file, calls }: Module, _: unknown, graph: Graph): Iterabl
 
 function fileNamesOf(graph: Graph): FileNames {
   return new FileNames(graph.one(evaluatorOf));
+}
+
+/** Whether a call may move, copy or link a whole folder. */
+function placesFolder(contact: FileContact): boolean {
+  return (
+    changesFile(contact) &&
+    contact.call.apis.some(({ callee }) => /rename|move|symlink|\b(cp|copy)(Sync)?$/i.test(callee.name))
+  );
 }
 
 /** Node's own `rm` takes a folder only when it has options that say so. */

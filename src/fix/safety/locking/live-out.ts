@@ -12,7 +12,7 @@ import {
   type Variable,
   variableAt,
 } from "../../../syntax/nodes.js";
-import { isInside, ownNodes, type Span, spanOf, statementsIn } from "../../../syntax/span.js";
+import { isInside, isLoop, ownNodes, type Span, spanOf, statementsIn } from "../../../syntax/span.js";
 
 /** A variable whose value must come out of the callback, because code after it reads it. */
 export interface LiveOut {
@@ -47,7 +47,10 @@ export function liveOutOf(site: FixSite, span: Span): LiveOut[] | undefined {
     .flatMap((node) => source.getDeclaredVariables(node));
   for (const variable of new Set(declared)) {
     const outside = variable.references.filter(({ identifier }) => !isInside(span, identifier));
+    if (!staysWhole(span, variable)) return undefined;
     if (outside.length === 0) continue;
+    // The object that carries it out would be taken for a promise.
+    if (variable.name === "then") return undefined;
     const [definition, second] = variable.defs;
     const declarator = definition?.node;
     if (second || !is(declarator, "VariableDeclarator")) return undefined;
@@ -79,6 +82,25 @@ export function liveOutOf(site: FixSite, span: Span): LiveOut[] | undefined {
       references.some(({ identifier }) => identifier.range[0] >= span.range[1]),
   );
   return [...liveOut, ...assigned.map(({ name }): LiveOut => ({ name, keyword: "", annotation: "", isPlain: false }))];
+}
+
+/** A `var` outlives its statement: into the next round of a loop, or a `catch`. One in a callback would not. */
+function staysWhole(span: Span, { defs, references }: Variable): boolean {
+  const declarator = defs
+    .map(({ node }) => node)
+    .find((node) => is(node, "VariableDeclarator") && node.parent.kind === "var");
+  if (!is(declarator, "VariableDeclarator")) return true;
+  const around = ancestors(span.nodes[0]!).filter((outer) => contains(span.owner, outer));
+  const isSetFirst =
+    declarator.init !== null &&
+    span.nodes.includes(declarator.parent) &&
+    references.every(({ init, identifier }) => init === true || identifier.range[0] >= declarator.range[1]);
+  const isSeenOnFailure = around.some(
+    (outer) =>
+      is(outer, "TryStatement") &&
+      references.some(({ identifier }) => identifier.range[0] >= outer.block.range[1] && !isInside(span, identifier)),
+  );
+  return defs.every(({ name }) => isInside(span, name)) && !isSeenOnFailure && (isSetFirst || !around.some(isLoop));
 }
 
 /** The span, begun early enough to hold the declarations just above it whose first real value it supplies. */

@@ -1,0 +1,80 @@
+import { AWAITING_FRAMEWORK, BARE_SERVER } from "../../../catalog/handler-contracts.js";
+import { type Call, type Edge, type Fn, methodName } from "../../../analysis/callgraph/model.js";
+import { isLogging } from "../../../analysis/effects/summary/library-calls.js";
+import { spell } from "../../../analysis/ir/queries.js";
+import { descendants, type FunctionNode, is, type Node } from "../../../syntax/nodes.js";
+import type { FixSite } from "../../fix-site.js";
+import { forwardErrors } from "../../rewrite/functions/declare-async.js";
+import { handlesRequests, isDeclaredHandler, listenersOf } from "../../safety/cuts/entries.js";
+import { type Objection, refuted, unknown } from "../../safety/obligation.js";
+import type { Workspace } from "../../workspace.js";
+import type { Plan } from "../plan.js";
+
+/** Express always makes these two objects, so that one member of either can be read without fail. */
+const PLAIN_READ = /^(const|let|var) (\w+ = req\.(params|query)(\.\w+)?|\{[\w\s,]*\} = req\.(params|query));?$/;
+
+/** A handler that is made async turns a throw into a rejection, which not every framework looks at. */
+export function asHandler(
+  site: FixSite,
+  plan: Plan,
+  fn: Fn,
+  node: FunctionNode,
+  callbacks: readonly Edge[],
+): Objection[] {
+  const label = fn.role!.label;
+  const isRegisteredBy = (method: string): boolean => callbacks.some(({ call }) => methodName(call) === method);
+  // A build tool does not wait for what a plain `tap` returns.
+  if (isRegisteredBy("tap")) return [refuted("callers", `nothing waits for ${label}`)];
+  const modules = callbacks.flatMap(({ call }) => call.apis.map(({ callee }) => callee.module));
+  const isAll = (pattern: RegExp): boolean => modules.length > 0 && modules.every((module) => pattern.test(module));
+  if (isDeclaredHandler(fn)) return [];
+  if (isAll(BARE_SERVER)) return rejectionDiffers(site.workspace);
+  if (!handlesRequests(fn)) return [unknown("callers", `what runs ${label} does not wait for it`)];
+  const names = fn.ir.parameters.map(({ name }) => name);
+  const isMiddleware = names.at(-1) === "next" && /^(ctx|context|c)$/.test(names[0]!);
+  if (isAll(AWAITING_FRAMEWORK) && !isMiddleware) return [];
+  const isExpress =
+    isAll(/^express$/) ||
+    (modules.length === 0 && /^_?req(uest)?,_?res(ponse)?(,_?next)?$/.test(names.join()) && usesExpress(site));
+  if (!isExpress) return [unknown("callers", `the framework may not catch a rejection of ${label}`)];
+  const { body, params } = node;
+  const uncaught = [unknown("callers", `Express 4 does not catch a rejection of ${label}`)];
+  // A pattern among the parameters can throw before any `try` in the body.
+  if (!is(body, "BlockStatement") || !params.every((param) => is(param, "Identifier"))) return uncaught;
+  if (body.body.every((statement) => throwsNothing(site, fn, statement))) return [];
+  const isFree =
+    params.length > 2 ||
+    !descendants(site.source, node).some((inner) => is(inner, "Identifier") && inner.name === "next");
+  const isCalled = fn.incoming.some(({ kind }) => kind === "call");
+  if (params.length < 2 || !isFree || isCalled || body.loc.start.line === body.loc.end.line) return uncaught;
+  // A handler for errors has the error before the usual three, and one for a parameter its value after them.
+  const next = names[params.length === 4 && !isRegisteredBy("param") ? 3 : 2];
+  plan.edit(site, fn, (draft) => forwardErrors(site, draft, node, next));
+  return [];
+}
+
+/** Whether a statement of a handler is a plain read, or a `try` whose `catch` only logs and answers. */
+function throwsNothing(site: FixSite, fn: Fn, statement: Node): boolean {
+  if (!is(statement, "TryStatement")) return PLAIN_READ.test(site.source.getText(statement));
+  const { handler, finalizer } = statement;
+  const own = fn.ir.parameters.slice(1).map(({ name }) => name);
+  const isHarmless = (call: Call): boolean =>
+    isLogging(call) || [...own, "String"].includes(spell(fn.module.ir, call.site.callee).split(".")[0]!);
+  return (
+    handler !== null &&
+    finalizer === null &&
+    !descendants(site.source, handler).some((inner) => is(inner, "ThrowStatement")) &&
+    site.callsIn(fn, handler.range).every(isHarmless)
+  );
+}
+
+function usesExpress({ module, workspace }: FixSite): boolean {
+  const { modules } = workspace.analysis.graph;
+  return [module, ...modules].some(({ file }) => file.imports.has("express"));
+}
+
+/** A rejection that nobody handles is an uncaught exception, unless the project listens for those. */
+export function rejectionDiffers(workspace: Workspace): Objection[] {
+  const [listener] = listenersOf(workspace, "unhandledRejection");
+  return listener ? [unknown("callers", `what it throws would now go to ${workspace.wording.cite(listener)}`)] : [];
+}

@@ -1,0 +1,60 @@
+import { type Call, type Fn, methodName, regionsAround } from "../../../analysis/callgraph/model.js";
+import { isWrite } from "../../../analysis/effects/file-accesses.js";
+import { descend, type Step } from "../../../analysis/effects/propagation.js";
+import { promiseChainOf } from "../../../analysis/effects/summary/function-facts.js";
+import { contactsOf } from "../../../analysis/effects/summary/library-calls.js";
+import { type Extent, type Region, within } from "../../../analysis/ir/module-ir.js";
+import { hasTrait } from "../../../analysis/paths/symbolic-value.js";
+import type { Workspace } from "../../workspace.js";
+
+/**
+ * A lock touches the disk before the code under it has run, and outside that code's `catch`. Why that would show, as a
+ * clause. `extent` is the code under the lock.
+ */
+export function doubtAboutTaking({ wording }: Workspace, steps: readonly Step[], extent: Extent): string | undefined {
+  const optional = steps
+    .filter(({ access }) => isWrite(access))
+    .flatMap((step) =>
+      descend(step).filter(({ call }) => mayFailUnnoticed(call, call === step.call ? extent : call.fn.ir)),
+    );
+  if (optional[0]) return `${wording.cite(optional[0].call)} is allowed to fail, and the lock would not be`;
+  const [first] = steps;
+  const varies = first && (first.file.open || hasTrait(first.file, "chosen"));
+  const vetted = varies
+    ? descend(first)
+        .slice(1)
+        .find(({ call }) => isVetted(call))
+    : undefined;
+  return vetted && `it would be taken for a name that is refused before ${wording.cite(vetted.call)}`;
+}
+
+/** Whether a `catch` that does nothing at all takes a call's failure, somewhere in `extent`. */
+function mayFailUnnoticed(call: Call, extent: Extent): boolean {
+  const { fn, site } = call;
+  const isSilent = (region: Region): boolean =>
+    region.kind === "catch" && !region.leaves && !fn.calls.some((other) => within(other.site.to, region));
+  const blocks = regionsAround(fn.module.ir, site.to).filter(({ kind, to }) => kind === "try" && to <= extent.to);
+  const hasStartInside = ({ from }: Region): boolean => from >= extent.from;
+  return (
+    blocks.some(
+      (block) => hasStartInside(block) && fn.regions.some((other) => other.group === block.group && isSilent(other)),
+    ) ||
+    promiseChainOf(call).some(
+      (link) => methodName(link) === "catch" && link.edges.some(({ to }) => to.calls.length === 0),
+    )
+  );
+}
+
+/** Whether a test of something else than the disk, in a call's function or in a helper, can keep it from being made. */
+function isVetted({ fn, site }: Call): boolean {
+  const refuses = ({ regions, module }: Fn, before: number): boolean =>
+    regions.some(
+      ({ kind, leaves, to, facts }) =>
+        kind === "branch" &&
+        leaves &&
+        to < before &&
+        !facts.some(({ subject }) => subject.kind === "result" && contactsOf(module.calls[subject.site]!).length > 0),
+    );
+  const checks = fn.calls.filter((other) => other.site.to < site.to && other.site.use === "discarded");
+  return refuses(fn, site.to) || checks.some(({ targets }) => targets.some(({ callee }) => refuses(callee, Infinity)));
+}
