@@ -22,7 +22,7 @@ export interface Report extends Place {
 /** These say what was not checked, and are no findings. */
 export const NOTICES: ReadonlySet<string | undefined> = new Set(["skipped"]);
 
-const GROUPS: ReadonlySet<string | undefined> = new Set(["minor", "statement"]);
+const GROUPS: ReadonlySet<string | undefined> = new Set(["minor", "statement", "store"]);
 
 const TYPESCRIPT = ["**/*.{ts,mts,cts}"];
 

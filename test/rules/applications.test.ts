@@ -63,6 +63,38 @@ describe("an application's minor calls", () => {
   });
 });
 
+describe("a package that keeps its data in a file", () => {
+  const STORE = `const fs = require("fs");
+module.exports = class { get(key) { return JSON.parse(fs.readFileSync("store.json", "utf8"))[key]; } };`;
+  const user = (name: string, calls: number) =>
+    [
+      `import Store from "${name}"; import { app } from "./pages.js"; const store = new Store();`,
+      ...Array.from({ length: calls }, (_, key) => `app.get("/${key}", (req, res) => res.json(store.get("${key}")));`),
+    ].join("\n");
+  const reportsOn = async (files: Record<string, string>) => {
+    const packages = ["prefs", "drafts"].flatMap((name) => [
+      [`node_modules/${name}/package.json`, '{ "version": "1.0.0" }'],
+      [`node_modules/${name}/index.js`, STORE],
+    ]);
+    const root = temporaryProject({
+      "package.json": '{ "type": "module" }',
+      "pages.js": readFileSync(join(FIXTURES, "applications/minor-calls/pages.js"), "utf8"),
+      ...Object.fromEntries(packages),
+      ...files,
+    });
+    return (await lint(root)).map(({ file, line, messageId }) => `${file}:${line} ${messageId}`);
+  };
+
+  test("has one report when more than five calls use it, and each package its own", async () => {
+    const files = { "a.js": user("prefs", 3), "b.js": user("prefs", 3), "c.js": user("drafts", 6) };
+    expect(await reportsOn(files)).toEqual(["a.js:2 store", "c.js:2 store"]);
+  });
+
+  test("has a report at each of a few calls", async () => {
+    expect(await reportsOn({ "a.js": user("prefs", 2) })).toEqual(["a.js:2 indirect", "a.js:3 indirect"]);
+  });
+});
+
 describe("an application's races without evidence", () => {
   const root = join(FIXTURES, "applications/races");
   const marksWith = (options: object) =>

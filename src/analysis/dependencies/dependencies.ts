@@ -37,7 +37,8 @@ export class Dependencies implements PackageSources {
       if (effect.cost === "probe" && call.site.use === "awaited") continue;
       const chain = `${installed.name}: ${effect.chain.join(" → ")}`;
       const minor = effect.isBrief ? "brief" : undefined;
-      return { kind: "package", fn: call.fn, spot: spotOf(call), call, name: chain, cost: effect.cost, minor };
+      const store = effect.cost === "io" && !minor && name.includes("().") ? module : undefined;
+      return { kind: "package", fn: call.fn, spot: spotOf(call), call, name: chain, cost: effect.cost, minor, store };
     }
     return undefined;
   }

@@ -28,6 +28,8 @@ export interface BlockingSource {
   readonly name: string;
   readonly cost: Cost;
   readonly minor?: Minor;
+  /** For a method that moves a file behind an object of a package: that package, as it is imported. */
+  readonly store?: string;
 }
 
 /** What finds the calls that block inside installed packages. */

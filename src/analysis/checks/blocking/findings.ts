@@ -25,9 +25,10 @@ export interface BlockingReport {
 
 /**
  * The groups of calls that are seldom worth a change of their own. A `statement` comes with the choice of a synchronous
- * database. A `minor` call moves no file's contents, or is known to run seldom.
+ * database, and a `store` call with that of a package that keeps its data in a file.
+ * A `minor` call moves no file's contents, or is known to run seldom.
  */
-export type MinorKind = "minor" | "statement";
+export type MinorKind = "minor" | "statement" | "store";
 
 /** `auto` is at each caller, but once at the source when many callers share it. */
 export type ReportAt = "auto" | "caller" | "source";

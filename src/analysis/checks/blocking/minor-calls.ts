@@ -2,7 +2,7 @@ import { apiKey, type ApiName, byApi } from "../../../catalog/api-name.js";
 import { blockingCalls } from "../../../catalog/blocking-calls.js";
 import { precedesExit, type SeldomRun } from "../../callgraph/contexts/seldom-run.js";
 import type { Graph } from "../../callgraph/graph.js";
-import { compareModules, type Fn, methodName, type Module, spotOf } from "../../callgraph/model.js";
+import { type Call, compareModules, type Fn, methodName, type Module, spotOf } from "../../callgraph/model.js";
 import type { BlockingSource } from "../../effects/blocking-sources.js";
 import { memo } from "../../maps.js";
 import type { BlockingFinding, BlockingReport, MinorKind } from "./findings.js";
@@ -20,6 +20,9 @@ interface Membership {
   readonly finding: BlockingFinding;
 }
 
+/** A store with this many calls or fewer can be mended at each. */
+const MOST_STORE_CALLS = 5;
+
 const ROWS = byApi(blockingCalls);
 const isCatalogued = (api: ApiName): boolean => ROWS.has(apiKey(api));
 
@@ -27,6 +30,7 @@ const isCatalogued = (api: ApiName): boolean => ROWS.has(apiKey(api));
 export class MinorCalls {
   private readonly memberships = new Map<BlockingSource, Membership | undefined>();
   private readonly hot = new Map<BlockingSource, boolean>();
+  private readonly storeCalls = new Map<string, readonly Call[]>();
   private knownHolders: readonly Fn[] | undefined;
 
   constructor(
@@ -37,27 +41,41 @@ export class MinorCalls {
 
   /** The reports of a module without the minor ones, and with that of each group which begins there. */
   grouped(module: Module, reports: readonly BlockingReport[]): BlockingReport[] {
-    const firsts = new Map<MinorKind, BlockingFinding>();
+    const firsts: Membership[] = [];
     const sources = module.functions.flatMap((fn) => this.sources.sourcesOf(fn));
     for (const source of sources.sort((a, b) => a.spot.point - b.spot.point)) {
       const member = this.membershipOf(source);
-      if (member && !firsts.has(member.kind)) firsts.set(member.kind, member.finding);
+      if (member && !firsts.some((first) => isSameGroup(first, member))) firsts.push(member);
     }
     return [
       ...reports.filter(({ findings }) => findings.some((finding) => !this.isGrouped(finding))),
-      ...[...firsts]
-        .filter(([kind]) => !this.beginsBefore(module, kind))
-        .map(([group, finding]): BlockingReport => ({ at: "source", findings: [finding], group })),
+      ...firsts
+        .filter((first) => !this.beginsBefore(module, first))
+        .map(({ kind, finding }): BlockingReport => ({ at: "source", findings: [finding], group: kind })),
     ];
   }
 
   /** It is asked only for a module that holds a member, and looks back no further than the member before. */
-  private beginsBefore(module: Module, kind: MinorKind): boolean {
-    this.knownHolders ??= [...new Set(this.graph.apiCalls(isCatalogued).map(({ fn }) => fn))];
-    const isMember = (source: BlockingSource): boolean => this.membershipOf(source)?.kind === kind;
-    const holdsMember = (fn: Fn): boolean =>
-      compareModules(fn.module, module) < 0 && !fn.module.file.isTest && this.sources.sourcesOf(fn).some(isMember);
-    return this.knownHolders.findLast(holdsMember) !== undefined;
+  private beginsBefore(module: Module, member: Membership): boolean {
+    const holders =
+      member.kind === "store"
+        ? this.callsOfStore(member.finding.source.store!).map(({ fn }) => fn)
+        : (this.knownHolders ??= [...new Set(this.graph.apiCalls(isCatalogued).map(({ fn }) => fn))]);
+    const isFellow = (source: BlockingSource): boolean => {
+      const other = this.membershipOf(source);
+      return other !== undefined && isSameGroup(member, other);
+    };
+    const holdsFellow = (fn: Fn): boolean =>
+      compareModules(fn.module, module) < 0 && !fn.module.file.isTest && this.sources.sourcesOf(fn).some(isFellow);
+    return holders.findLast(holdsFellow) !== undefined;
+  }
+
+  private callsOfStore(store: string): readonly Call[] {
+    const isMethod = ({ module, name }: ApiName): boolean => module === store && name.includes("().");
+    const blocks = (call: Call): boolean =>
+      !call.fn.module.file.isTest &&
+      this.sources.sourcesOf(call.fn).some((source) => source.call === call && source.store === store);
+    return memo(this.storeCalls, store, () => this.graph.apiCalls(isMethod).filter(blocks));
   }
 
   /** Nothing for a call that has a report of its own, or none at all. */
@@ -87,7 +105,8 @@ export class MinorCalls {
 
   /** The group that a call is in whoever runs it. */
   private ownKindOf(source: BlockingSource): MinorKind | undefined {
-    const { minor } = source;
+    const { minor, store } = source;
+    if (store !== undefined && this.callsOfStore(store).length > MOST_STORE_CALLS) return "store";
     if (minor === "statement") return minor;
     return minor === "brief" || (minor === "small" && !this.isHot(source)) ? "minor" : undefined;
   }
@@ -101,6 +120,11 @@ export class MinorCalls {
       () => sources.isShared(source) || [...sources.findingsFrom(source)].some(isInMiddleware),
     );
   }
+}
+
+/** Each store is a group of its own. */
+function isSameGroup(a: Membership, b: Membership): boolean {
+  return a.kind === b.kind && (a.kind !== "store" || a.finding.source.store === b.finding.source.store);
 }
 
 /** What the user lists or tags as blocking is never minor, and nor is a spin. */

@@ -13,6 +13,8 @@ export const BLOCKING_MESSAGES = {
     "{{call}} blocks the event loop {{context}}. This one report stands for all the calls that move no file's contents, or that run only at launch, at exit or on a slow timer. Set `groupMinor: false` to have each reported.",
   statement:
     "{{call}} blocks the event loop {{context}}. This one report stands for all the statements of a synchronous database. {{remedy}} Set `groupMinor: false` to have each reported.",
+  store:
+    "{{call}} blocks the event loop {{context}}: {{chain}}. This one report stands for all the calls of that package's objects. Keep their data in memory, or use an async store. Set `groupMinor: false` to have each reported.",
 } as const;
 
 export interface BlockingDescription {
