@@ -3,7 +3,7 @@ import type { Fn, Target } from "../callgraph/model.js";
 import type { CallNode, Resolution } from "../callgraph/linking/nodes.js";
 import type { Expr } from "../ir/module-ir.js";
 import { append, NONE } from "../maps.js";
-import type { Propagator } from "./propagator.js";
+import type { Propagator } from "./solver/propagator.js";
 import { compareValues, functionOf, type Value } from "./values.js";
 
 /** A callee that may be more library functions than this, none of them in the catalogue, is a mixture. */

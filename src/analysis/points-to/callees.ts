@@ -5,7 +5,7 @@ import { NONE } from "../maps.js";
 import { namesLike } from "./built-ins.js";
 import type { Callee } from "./call-targets.js";
 import { type Evaluator, type Heap, METHODS } from "./heap.js";
-import type { Propagator } from "./propagator.js";
+import type { Propagator } from "./solver/propagator.js";
 import { functionOf, type Value } from "./values.js";
 
 type Solver = Evaluator & { readonly sets: Propagator<Value>; readonly heap: Heap };

@@ -1,6 +1,6 @@
 import type { Watcher } from "../incremental/watchers.js";
-import type { Step } from "./points-to-set.js";
-import type { Propagator } from "./propagator.js";
+import type { Step } from "./solver/points-to-set.js";
+import type { Propagator } from "./solver/propagator.js";
 import type { Value } from "./values.js";
 
 /** A guess may have failed only through another that has failed since. One that keeps failing undoes its own condition. */

@@ -1,7 +1,7 @@
 import { COPIES, type Expr, INHERITS, type AllocationSite } from "../ir/module-ir.js";
 import { ALIASED } from "../ir/types.js";
-import { PointsToSet } from "./points-to-set.js";
-import type { Propagator } from "./propagator.js";
+import { PointsToSet } from "./solver/points-to-set.js";
+import type { Propagator } from "./solver/propagator.js";
 import { append, memo } from "../maps.js";
 import type { Fn, Module } from "../callgraph/model.js";
 import type { Locals } from "./locals.js";

@@ -1,6 +1,6 @@
 import type { Fn, Module } from "../callgraph/model.js";
 import type { AllocationSite, Expr } from "../ir/module-ir.js";
-import type { Owner, PointsToSet } from "./points-to-set.js";
+import type { Owner, PointsToSet } from "./solver/points-to-set.js";
 import type { ObjectValue, Value } from "./values.js";
 
 /** Arguments on their way to a function's parameters, from the call at `point`. */

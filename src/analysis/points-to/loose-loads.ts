@@ -2,8 +2,8 @@ import { memo } from "../maps.js";
 import type { Guess, Guesses } from "./guesses.js";
 import type { Evaluator } from "./heap.js";
 import type { PlacedStore } from "./property-names.js";
-import { PointsToSet } from "./points-to-set.js";
-import type { Propagator } from "./propagator.js";
+import { PointsToSet } from "./solver/points-to-set.js";
+import type { Propagator } from "./solver/propagator.js";
 import { MIXED, type Value } from "./values.js";
 
 /** Members that every built-in has, and so say nothing about which object they are read from. */

@@ -7,8 +7,8 @@ import { memo } from "../maps.js";
 import { type AutoImports, autoImported } from "../project/resolution/auto-imports.js";
 import { type Import, requireKey } from "../project/resolver.js";
 import type { Evaluator, Heap } from "./heap.js";
-import { PointsToSet, type Step } from "./points-to-set.js";
-import type { Propagator } from "./propagator.js";
+import { PointsToSet, type Step } from "./solver/points-to-set.js";
+import type { Propagator } from "./solver/propagator.js";
 import type { PlacedStore } from "./property-names.js";
 import { apiValue, type ApiValue, stepInto, type Value } from "./values.js";
 

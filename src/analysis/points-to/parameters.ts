@@ -6,8 +6,8 @@ import { dataGate } from "./data-gate.js";
 import type { Guesses } from "./guesses.js";
 import type { Evaluator, Heap } from "./heap.js";
 import type { Arrival } from "./locals.js";
-import { PointsToSet } from "./points-to-set.js";
-import type { Propagator } from "./propagator.js";
+import { PointsToSet } from "./solver/points-to-set.js";
+import type { Propagator } from "./solver/propagator.js";
 import type { Value } from "./values.js";
 
 type Solver = Evaluator & { readonly sets: Propagator<Value>; readonly heap: Heap; readonly guesses: Guesses };

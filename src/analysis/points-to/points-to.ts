@@ -14,9 +14,9 @@ import { Locals } from "./locals.js";
 import { LooseLoads } from "./loose-loads.js";
 import { ModuleValues } from "./module-values.js";
 import { Parameters } from "./parameters.js";
-import { PointsToSet } from "./points-to-set.js";
+import { PointsToSet } from "./solver/points-to-set.js";
 import type { PlacedStore } from "./property-names.js";
-import { Propagator } from "./propagator.js";
+import { Propagator } from "./solver/propagator.js";
 import {
   type ApiValue,
   compareValues,

@@ -9,7 +9,7 @@ import type { ProjectFile } from "../project/snapshot.js";
 import { type AllocationSite, type Expr, NOTHING } from "../ir/module-ir.js";
 import { fromIR } from "../callgraph/derived.js";
 import { definitionOf, mayHoldFunction } from "../ir/queries.js";
-import type { PointsToSet } from "./points-to-set.js";
+import type { PointsToSet } from "./solver/points-to-set.js";
 import { compareModules, type Fn, type Module } from "../callgraph/model.js";
 
 /** What an expression may evaluate to. Strings and numbers are not tracked, and a promise stands for its value. */

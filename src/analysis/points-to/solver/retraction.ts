@@ -1,5 +1,5 @@
-import { wakeWatchers } from "../incremental/watchers.js";
-import { append, NONE, without } from "../maps.js";
+import { wakeWatchers } from "../../incremental/watchers.js";
+import { append, NONE, without } from "../../maps.js";
 import { Fact, type PointsToSet, type Step, type Subscription } from "./points-to-set.js";
 
 /**

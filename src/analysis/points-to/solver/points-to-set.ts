@@ -1,5 +1,5 @@
-import type { Watched, Watcher } from "../incremental/watchers.js";
-import { NONE } from "../maps.js";
+import type { Watched, Watcher } from "../../incremental/watchers.js";
+import { NONE } from "../../maps.js";
 
 /** A set whose subscribers each see every value once. Only the `Propagator` changes it. */
 export class PointsToSet<V> implements Watched {

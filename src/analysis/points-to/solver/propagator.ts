@@ -1,5 +1,5 @@
-import { type Watcher, wakeWatchers } from "../incremental/watchers.js";
-import { extended } from "../maps.js";
+import { type Watcher, wakeWatchers } from "../../incremental/watchers.js";
+import { extended } from "../../maps.js";
 import { Fact, type Listener, Owner, PointsToSet, Step, Subscription, type Undo } from "./points-to-set.js";
 import { retract } from "./retraction.js";
 
