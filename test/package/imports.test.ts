@@ -3,14 +3,14 @@ import { dirname, join } from "node:path";
 import { expect, test } from "vitest";
 import { REPOSITORY } from "../harness/lint.js";
 
-test("no source file imports itself, however indirectly", () => {
+test("no source file imports itself, however indirectly, even for a type", () => {
   const files = readdirSync(join(REPOSITORY, "src"), { recursive: true, encoding: "utf8" });
   const imports = new Map(
     files
       .filter((file) => file.endsWith(".ts"))
       .map((file) => {
         const text = readFileSync(join(REPOSITORY, "src", file), "utf8");
-        const specifiers = [...text.matchAll(/^(?:import|export) (?!type )[^;]*? from "(\..*)\.js";$/gm)];
+        const specifiers = [...text.matchAll(/^(?:import|export) [^;]*? from "(\..*)\.js";$/gm)];
         return [file, specifiers.map(([, specifier]) => join(dirname(file), `${specifier}.ts`))];
       }),
   );
