@@ -80,6 +80,12 @@ export const PROGRAM_MODULES: ReadonlySet<string> = new Set(words("child_process
 /** What a package or its function is called that may change the file that it is given. */
 export const CHANGING_NAME = /\brm|rimraf|\bdel|remove|clean|trash|write|save|extract|move|copy/i;
 
+/** What one is called that only reads the file that it is given, or makes the folder, and is then done with it. */
+export const PASSING_NAME = /sendFile|download|\bread|parse|mkdir|make-dir/i;
+
+/** The options under which packages take a path. */
+export const PATH_OPTIONS: readonly string[] = words("cwd root path file filename dir directory dest destination");
+
 const WAITING_MODULES: ReadonlySet<string> = new Set(
   words(`pg postgres mysql mysql2 mysql2/promise mariadb mssql mongodb mongoose sequelize knex typeorm @prisma/client redis
          ioredis sqlite3 bcrypt argon2 sharp nodemailer simple-git dns dns/promises stream/promises fs fs-extra`),

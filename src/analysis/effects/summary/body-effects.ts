@@ -157,8 +157,11 @@ export class BodyEffects {
     const { module } = fn;
     const { owner, assignments } = module.ir.variables[id]!;
     const value = assignments[0]?.value;
-    if (value?.kind === "member" && value.object.kind === "module" && value.point < 0)
-      return this.touch(into, table, fn, value.object, [value.name], point);
+    if (value?.kind === "member" && value.object.kind === "module" && value.point < 0) {
+      if (this.pointsTo.moduleOf(module, value.object.specifier))
+        this.touch(into, table, fn, value.object, [value.name], point);
+      return;
+    }
     const root = { kind: "variable", module, id } as const;
     if (!isReassigned(root) || (owner === fn.id && owner > 0 && !this.escapes.isCaptured(fn, id, point))) return;
     const place = placeOf(root, []);

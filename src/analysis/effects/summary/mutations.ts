@@ -1,3 +1,4 @@
+import { isBuiltin } from "node:module";
 import { methodEffectOf } from "../../../catalog/call-effects.js";
 import { MUTATING_METHODS } from "../../../catalog/plain-calls.js";
 import type { Graph } from "../../callgraph/graph.js";
@@ -36,7 +37,10 @@ export class Mutations {
     if (root.kind === "variable" && isReassigned(root)) return true;
     if (path.length === 0) return false;
     if (isImportedData(root)) return this.is("touched", rootKey(root));
-    // Of a package's or the runtime's own objects only assignments are known.
+    // A package may change what it shows whenever one of its unknown functions is called, but for its constants.
+    const isConstant = path.some((step) => /^([A-Z]|constants$)/.test(step));
+    if (isPackage(root) && !isConstant && this.is("touched", rootKey(root))) return true;
+    // Of the runtime's own objects only assignments are known.
     if (root.kind === "global") return path.some((step) => this.is("assigned", `${root.name}.${step}`));
     const holders = [rootKey(root), ...path.slice(0, -1)];
     const isLiteral =
@@ -73,7 +77,7 @@ function changesIn(module: Module, pointsTo: PointsTo): [string, true][] {
     const pending = places.below(fn, object, [step]).map((place): [Place, Change] => [place, first]);
     for (const [{ root, path }, how] of pending) {
       if (root.kind === "global") {
-        if (how !== "lent" && isImportedData(root)) found.add(`touched ${rootKey(root)}`);
+        if (how !== "lent" && (isImportedData(root) || isPackage(root))) found.add(`touched ${rootKey(root)}`);
         if (how === "assigned") found.add(`assigned ${root.name}.${step}`);
         continue;
       }
@@ -102,6 +106,9 @@ function changesIn(module: Module, pointsTo: PointsTo): [string, true][] {
     if (fn.id > 0 && !constructs) note(fn, object, step, step === ITEM ? "reshaped" : "assigned");
   }
   for (const call of module.calls) {
+    // A collection's method that is bound can be called from anywhere.
+    const bound = methodName(call) === "bind" ? receiverOf(call) : undefined;
+    if (bound?.kind === "member" && MUTATING_METHODS.has(bound.name)) note(call.fn, bound.object, ITEM, "reshaped");
     if (call.fn.id === 0 || call.targets.length > 0 || libraryEffectOf(call)) continue;
     const name = methodName(call);
     const receiver = receiverOf(call);
@@ -127,6 +134,12 @@ function* aliasesIn(module: Module, pointsTo: PointsTo): Iterable<[string, strin
       yield [holder, name];
     }
   }
+}
+
+function isPackage(root: Place["root"]): boolean {
+  return (
+    root.kind === "global" && !isBuiltin(root.name) && !(root.name in globalThis) && !root.name.startsWith("import.")
+  );
 }
 
 function isImportedData(root: Place["root"]): boolean {

@@ -23,9 +23,8 @@ import { asUpdate } from "../../rewrite/locking/update-file.js";
 import { wrap } from "../../rewrite/locking/wrap.js";
 import { folderMakerIn, folderUseOf, hasNamedFolder, holderOf } from "../../safety/files/directory-observers.js";
 import { staysInRequest } from "../../safety/cuts/entries.js";
-import { SharedFiles } from "../../safety/files/shared-files.js";
 import { keeperOf } from "../../safety/files/rewritten-files.js";
-import { doubtAboutTaking } from "../../safety/locking/early-lock.js";
+import { doubtAboutPlace, doubtAboutTaking } from "../../safety/locking/early-lock.js";
 import { proveHolding, proveNodeOnly } from "../../safety/locking/lock-holding.js";
 import { provedUnless, refuted } from "../../safety/obligation.js";
 import { openingOf } from "./own-lock.js";
@@ -123,13 +122,6 @@ export function lockBlock(
         effects,
         steps.map(({ file }) => file),
       );
-  const tester = own
-    ? undefined
-    : workspace
-        .one(SharedFiles)
-        .folderTestOf(
-          steps.flatMap(({ file, access }) => workspace.one(SharedFiles).filesNamed(fn, file, access.call.fn)),
-        );
   const isEndless = ownNodes(site.source, span.nodes).some((node) => is(node, "ForOfStatement") && node.await);
   plan.require(
     own ? provedUnless("lock", undefined) : proveNodeOnly(site),
@@ -142,7 +134,7 @@ export function lockBlock(
       !own && uses.some(hasNamedFolder) && !makesFolder() && "it would make the file's folder, even for a wrong name",
     ),
     provedUnless("lock", opener && `it makes the file's folder, and would do so ahead of ${wording.cite(opener)}`),
-    provedUnless("lock", tester && `it makes the file's folder, which ${wording.cite(tester)} looks for`),
+    provedUnless("lock", !own && doubtAboutPlace(workspace, fn, steps)),
     provedUnless("lock", !own && doubtAboutTaking(workspace, steps, site.extentOf(fn, span.range))),
     provedUnless("lock", form === "sync" && runsAmongOthers(fn) && "waiting for it blocks the event loop"),
     provedUnless("lock", isReadPath(site, block) && "every read would wait for it, for the sake of a rare write"),

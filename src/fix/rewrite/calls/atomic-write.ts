@@ -10,6 +10,7 @@ import { holderOf } from "../../safety/files/directory-observers.js";
 import {
   doubtAboutData,
   doubtAboutRename,
+  isComputed,
   isScratch,
   isSpelledOut,
   keeperOf,
@@ -59,6 +60,8 @@ export function atomicWrite(site: FixSite, access: Access, sync: boolean): Offer
   if (holder) return { change, doubt: `${site.workspace.wording.cite(holder)} would stay with the old file` };
   if (hasOptions && !isSpelledOut(ir, args[2]))
     return { change, doubt: "its options could hold a flag, which an atomic write refuses" };
+  if (callsBack && !isComputed(call, args[1]!))
+    return { change, doubt: "data that cannot be written would go to the callback, and no longer throw" };
   return { change, doubt: sync ? undefined : doubtAboutData(call) };
 }
 

@@ -1,15 +1,22 @@
-import { RESPONSE_PARAMETER } from "../../../catalog/handler-contracts.js";
+import { isImported } from "../../../analysis/callgraph/importers.js";
 import { type Call, type Edge, type Fn, regionsAround } from "../../../analysis/callgraph/model.js";
 import { hasUnseenCallers } from "../../../analysis/callgraph/unseen-callers.js";
 import { functionName } from "../../../analysis/checks/wording.js";
 import { runsAsPartOf } from "../../../analysis/effects/summary/body-effects.js";
 import { addEffects, type Effects, noEffects, TABLES } from "../../../analysis/effects/summary/effects.js";
-import { isWaitedFor, promiseChainOf } from "../../../analysis/effects/summary/function-facts.js";
-import { alwaysBlocks, changesFile, libraryEffectOf } from "../../../analysis/effects/summary/library-calls.js";
-import { settlesPromise } from "../../../analysis/effects/summary/promises.js";
-import { type Extent, within } from "../../../analysis/ir/module-ir.js";
+import { isWaitedFor } from "../../../analysis/effects/summary/function-facts.js";
+import { libraryEffectOf } from "../../../analysis/effects/summary/library-calls.js";
+import type { Extent } from "../../../analysis/ir/module-ir.js";
 import type { Workspace } from "../../workspace.js";
-import { cite } from "../doubts.js";
+import {
+  amongSiblings,
+  leftBehind,
+  outrunsFinally,
+  settledBefore,
+  startedBeside,
+  unattendedAt,
+  unawaitedByPackage,
+} from "./bystanders.js";
 import { eventOf, handlesRequests, sharesEvent } from "./entries.js";
 import { type Assumed, isTakenAsync, locksAt } from "../files/file-locks.js";
 import { type Origin, judgeStretch, type Stretch } from "./movers.js";
@@ -78,7 +85,10 @@ export function proveCut(workspace: Workspace, assumed: Assumed, cut: Cut): Obli
     if (cut.anchor && !stretch.isLast && judge(stretch, "event").length === 0) continue;
     const edges = callersOf(stretch.fn).filter((edge) => isTaken(assumed, edge));
     const origin = assumed.copied.has(stretch.fn) ? undefined : originOf(stretch.fn, edges.length > 0);
-    if (origin) objections.push(...judge(stretch, origin));
+    // A module's siblings do not wait for its top level.
+    const isLoaded = stretch.fn.id === 0 && isImported(workspace.analysis.graph, stretch.fn.module);
+    if (origin) objections.push(...judge(stretch, isLoaded ? "unseen" : origin));
+    if (origin && stretch.isFirst) objections.push(...unawaitedByPackage(workspace, stretch.fn));
     for (const edge of edges) {
       if (objections.length > 0 && (cut.anchor || queue.length > MOST_DOUBTFUL_WAYS)) break;
       const { call: site } = edge;
@@ -156,66 +166,6 @@ export function servesOnlyRequests(assumed: Assumed, fn: Fn): boolean {
   return true;
 }
 
-/** Whoever waits for a promise that is resolved before `point` went on only after all the rest had run. */
-function settledBefore({ wording }: Workspace, fn: Fn, point: number): Objection[] {
-  const settles = fn.calls.find(
-    (call) =>
-      call.site.to < point &&
-      settlesPromise(call) &&
-      call.site.use !== "returned" &&
-      !regionsAround(fn.module.ir, call.site.to).some((region) => region.leaves && !within(point, region)),
-  );
-  return settles ? [unknown("timing", `what waits for ${wording.cite(settles)} could now go on first`)] : [];
-}
-
-/** A promise that is on its way to a `Promise.all` or a `.catch` has no handler yet, so its failure would end the process. */
-function unattendedAt({ wording }: Workspace, fn: Fn, point: number): Objection[] {
-  const pending = fn.calls.find((call) => {
-    const [, taker] = call.site.to < point && call.site.use !== "awaited" ? promiseChainOf(call) : [];
-    return taker !== undefined && taker.site.to > point && !alwaysBlocks(call);
-  });
-  return pending ? [unknown("timing", `${wording.cite(pending)} could fail before anything handles that`)] : [];
-}
-
-/** A promise that is returned from a `try` is not waited for by its `finally`. */
-function outrunsFinally(call: Call): boolean {
-  const { fn, site } = promiseChainOf(call).at(-1)!;
-  const groups = regionsAround(fn.module.ir, site.to).flatMap(({ kind, group }) => (kind === "finally" ? [] : group));
-  return site.use === "returned" && fn.regions.some(({ kind, group }) => kind === "finally" && groups.includes(group));
-}
-
-/** What the other items of a `Promise.all` do. They ran after a call's synchronous work, and can now get ahead of it. */
-function startedBeside({ analysis }: Workspace, call: Call): Effects {
-  const chain = promiseChainOf(call);
-  const isOwn = (point: number): boolean => chain.some(({ site }) => site.to === point) || within(point, call.site);
-  const gathers = gatherersOf(call);
-  const effects = analysis.effects.bodies.of(
-    call.fn,
-    (point) => point > call.site.to && !isOwn(point) && gathers.some(({ site }) => within(point, site)),
-  );
-  for (const [key, effect] of effects.files)
-    effects.files.set(key, { ...effect, contact: { ...effect.contact, sync: true } });
-  return effects;
-}
-
-/** An item of a `Promise.all` was done before the next began. Now they overlap, and the first failure does not wait for it. */
-function amongSiblings({ wording }: Workspace, call: Call, { during, after }: Stretch): Objection[] {
-  const [gatherer] = gatherersOf(call);
-  if (!gatherer) return [];
-  const [print] = after.prints.values();
-  if (print) return [unknown("order", `${wording.cite(print.call)} could print after the calls beside it`)];
-  const changes =
-    after.writes.size > 0 ||
-    [...during.files.values(), ...after.files.values()].some(({ contact }) => changesFile(contact));
-  return changes && gatherer.apis.some(({ callee }) => callee.name === "Promise.all")
-    ? [unknown("callers", `${wording.cite(gatherer)} would not wait for it once another item has failed`)]
-    : [];
-}
-
-function gatherersOf(call: Call): Call[] {
-  return promiseChainOf(call).filter(({ apis }) => apis.some(({ callee }) => callee.name.startsWith("Promise.all")));
-}
-
 /** Whether an edge leads to the code that a plan changes, and not to an original that it leaves. */
 function isTaken({ copied, awaited }: Assumed, { to, call }: Edge): boolean {
   return !copied.has(to) || awaited.has(call);
@@ -239,24 +189,6 @@ function originOf(fn: Fn, hasCallers: boolean): Origin | undefined {
 function isUnordered({ call }: Edge): boolean {
   const endsRequest = eventOf(call) === "end" && handlesRequests(call.fn) && !sharesEvent(call);
   return endsRequest || libraryEffectOf(call) === "file";
-}
-
-/** What comes of a caller that does not wait. Up to its first `await` an async function ran inside its call. */
-function leftBehind(workspace: Workspace, { call, iterates }: Edge): Objection[] {
-  const cited = workspace.wording.cite(call);
-  if (iterates)
-    return [unknown("order", `${cited} would run it for all its items at once, and they could finish in any order`)];
-  const { fn } = call;
-  const { effects } = workspace.one(Stretches).after(fn, promiseChainOf(call).at(-1)!.site.to);
-  const exit = [...effects.starts.values()].find(({ kind }) => kind === "exit");
-  if (exit) return [refuted("timing", `${cited} is not awaited, and ${cite(workspace, exit)} ends the process`)];
-  const isLast =
-    handlesRequests(fn) &&
-    // A handler that answers by returning would do so before the call is done.
-    RESPONSE_PARAMETER.test(fn.ir.parameters[1]?.name ?? "") &&
-    fn.calls.at(-1) === promiseChainOf(call).at(-1) &&
-    effects.reads.size + effects.writes.size === 0;
-  return isLast ? [] : [unknown("callers", `${cited} is not awaited, and its caller goes on as if it had finished`)];
 }
 
 function keyOf({ fn, before, during, after, isFirst, isLast, planned, held }: Stretch): string {

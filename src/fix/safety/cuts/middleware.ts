@@ -1,6 +1,13 @@
-import { HOOK_METHODS, HOOK_REGISTRARS, REQUEST_PARAMETER } from "../../../catalog/handler-contracts.js";
+import {
+  HOOK_METHODS,
+  HOOK_REGISTRARS,
+  REQUEST_PARAMETER,
+  RESPONSE_PARAMETER,
+} from "../../../catalog/handler-contracts.js";
 import { type Call, type Fn, methodName, type Module } from "../../../analysis/callgraph/model.js";
 import { addEffects, type Effects, noEffects } from "../../../analysis/effects/summary/effects.js";
+import { changesFile } from "../../../analysis/effects/summary/library-calls.js";
+import type { Expr } from "../../../analysis/ir/module-ir.js";
 import { definitionOf } from "../../../analysis/ir/queries.js";
 import type { Workspace } from "../../workspace.js";
 import { mayAnswer } from "./entries.js";
@@ -15,6 +22,8 @@ export interface Passing {
   readonly effects: Effects;
   /** It answers as soon as `next` returns. */
   readonly answers: boolean;
+  /** It changes something as soon as `next` returns. */
+  readonly tidies: boolean;
 }
 
 /** The functions that pass a request on. The handler runs in the same turn, so their stretch goes on into it. */
@@ -30,6 +39,10 @@ export class Middleware {
         const { regionAt } = fn.module.ir;
         const point = next?.site.to ?? fn.ir.to + 1;
         const after = next ? stretches.after(fn, point).effects : noEffects();
+        const helper = workspace.analysis.effects.bodies.of(
+          fn,
+          (at) => at === point && (next?.site.args.length ?? 0) > 0,
+        );
         const answers =
           next?.site.use === "discarded" &&
           [...after.unknown.values()].some(
@@ -38,10 +51,15 @@ export class Middleware {
         return {
           fn,
           answers,
-          effects: addEffects(addEffects(noEffects(), stretches.before(fn, point).effects), after),
+          tidies: (next?.site.use === "discarded" || next?.site.use === "returned") && changesAnything(after),
+          effects: [stretches.before(fn, point).effects, helper, after].reduce(addEffects, noEffects()),
         };
       });
   }
+}
+
+function changesAnything({ writes, files }: Effects): boolean {
+  return writes.size > 0 || [...files.values()].some(({ contact }) => changesFile(contact));
 }
 
 function exitsIn({ calls, functions, file }: Module): [string, Exit][] {
@@ -53,14 +71,21 @@ function exitsIn({ calls, functions, file }: Module): [string, Exit][] {
   return [...exits, ...hooks].map((exit) => ["", exit]);
 }
 
-/** Whether a call is that of a handler's last parameter, with nothing to say. */
-function passesOn({ fn: { module }, site }: Call): boolean {
-  const callee = site.args.length === 0 ? definitionOf(module.ir, site.callee) : undefined;
-  if (callee?.kind !== "parameter" || callee.index === 0) return false;
-  const { ir, role, incoming } = module.functions[callee.fn]!;
-  const isHandler =
-    role?.timing === "handler" ||
-    incoming.some(({ call }) => methodName(call) === "use") ||
-    REQUEST_PARAMETER.test(ir.parameters[0]!.name);
-  return isHandler && callee.index === ir.parameters.length - 1;
+/** Whether a call is that of a handler's `next`, with nothing to say, or hands that to a helper. */
+function passesOn({ fn: { module }, site, targets }: Call): boolean {
+  const isNext = (expr: Expr): boolean => {
+    const given = definitionOf(module.ir, expr);
+    if (given.kind !== "parameter" || given.index === 0) return false;
+    const { ir, role, incoming } = module.functions[given.fn]!;
+    const isHandler =
+      role?.timing === "handler" ||
+      incoming.some(({ call }) => methodName(call) === "use") ||
+      REQUEST_PARAMETER.test(ir.parameters[0]!.name);
+    const { name } = ir.parameters[given.index]!;
+    return (
+      isHandler && (name === "next" || (given.index === ir.parameters.length - 1 && !RESPONSE_PARAMETER.test(name)))
+    );
+  };
+  const isSilent = site.args.every((arg) => arg.kind === "literal");
+  return (isSilent && isNext(site.callee)) || (targets.length > 0 && site.args.some(isNext));
 }

@@ -29,7 +29,7 @@ import { type Assumed, isTakenAsync, unlockedWriter } from "../files/file-locks.
 import { Middleware } from "./middleware.js";
 import { type Objection, refuted, unknown } from "../obligation.js";
 import { mayBeSame, mayHold, type NamedFile } from "../files/file-names.js";
-import { outsideWriterOf } from "../files/outside-writers.js";
+import { outsideWriterOf, packageUserOf } from "../files/outside-writers.js";
 import { SharedFiles } from "../files/shared-files.js";
 
 /** A stretch of code that a new `await` cuts in three, as the function `fn` sees it. */
@@ -59,6 +59,8 @@ const LATE: Partial<Record<Start["kind"], (cited: string) => string>> = {
   clearing: (cited) => `the timer could fire before ${cited} clears it`,
   exit: (cited) => `other code would run before ${cited} ends the process`,
 };
+
+const MOST_ALIASES = 32;
 
 const TRANSACTION = /^\s*(begin|savepoint|start\s*transaction)/i;
 
@@ -205,10 +207,13 @@ class Judge {
       : [];
     if (closer) return unknown("timing", LATE.listener!(workspace.wording.cite(closer)));
     const outlives = ({ place: { root } }: MemoryEffect): boolean => root.kind !== "parameter" || root.index < 0;
-    for (const { fn: earlier, effects, answers } of workspace.one(Middleware).all) {
+    for (const { fn: earlier, effects, answers, tidies } of workspace.one(Middleware).all) {
       if (earlier === fn) continue;
       const cited = `the middleware ${describeSpot(workspace, { module: earlier.module, point: earlier.ir.from })}`;
       if (answers) return unknown("timing", `${cited} answers as soon as it has passed the request on`);
+      if (tidies) return unknown("timing", `${cited} makes changes as soon as it has passed the request on`);
+      const [common] = packagesIn(effects).filter((name) => packagesIn(after).includes(name));
+      if (common) return unknown("isolation", `other calls could use what ${common} keeps after ${cited}`);
       for (const { call } of effects.starts.values()) {
         if (call && libraryEffectOf(call) === "sets-timer")
           return unknown("timing", `what ${workspace.wording.cite(call)} starts could now finish first`);
@@ -260,7 +265,7 @@ class Judge {
       if (named.length === 0 || this.isLocked(effect)) continue;
       if (changesFile(contact) && contact.effect !== "make-folder") return `${this.cite(effect)} changes a file`;
       if (contact.effect === "make-folder" && this.isLookedFor(named)) return `${this.cite(effect)} makes a folder`;
-      const outsider = outsideWriterOf(workspace, named);
+      const outsider = outsideWriterOf(workspace, named) ?? packageUserOf(workspace, named, "file");
       if (outsider) return `${this.cite(effect)} uses a file that ${workspace.wording.cite(outsider)} may change`;
       // A file that is there stays there, unless something removes it.
       const needsRemoval = contact.effect === "make-folder" || effect.isFound || onlySparesMkdir(contact.call);
@@ -294,12 +299,28 @@ class Judge {
       locked.some(({ contact: { call } }) => call.fn.module === module && within(point, call.site));
     const read = [...reads.values()].find(
       ({ place, spot }) =>
-        !belongsToRequest(this.workspace, place) && !namesFile(spot) && mayChange(this.workspace, place),
+        !belongsToRequest(this.workspace, place) &&
+        !namesFile(spot) &&
+        this.aliasesOf(place).some((alias) => mayChange(this.workspace, alias)),
     );
     return (
       read &&
       `\`${spellPlace(read.place)}\`, which other code changes, is read ${describeSpot(this.workspace, read.spot)}`
     );
+  }
+
+  /** A place, and for what a closure has from the parameters of a function around it, what that function was given. */
+  private aliasesOf(place: Place): Place[] {
+    const { places } = this.workspace.analysis.effects;
+    const found = new Map([[place.key, place]]);
+    for (const alias of found.values()) {
+      const { root } = alias;
+      if (found.size > MOST_ALIASES) return [placeOf({ kind: "unknown" }, [])];
+      if (root.kind !== "parameter" || root.index < 0 || root.fn === this.stretch.fn) continue;
+      for (const edge of root.fn.incoming.filter(({ kind, call }) => kind === "call" && !call.fn.module.file.isTest))
+        for (const given of places.lift(alias, edge)) found.set(given.key, given);
+    }
+    return [...found.values()];
   }
 
   /** Memory that is used before the cut and changed after it, or the other way round. */
@@ -363,6 +384,15 @@ class Judge {
   private cite({ contact }: FileEffect): string {
     return this.workspace.wording.cite(contact.call);
   }
+}
+
+/** The packages whose unknown functions some code calls. */
+function packagesIn({ unknown: calls }: Effects): string[] {
+  return [...calls.values()].flatMap((entry) =>
+    entry.call && !staysInRequest(entry)
+      ? entry.call.apis.map(({ callee }) => callee.module).filter((name) => name !== "globalThis")
+      : [],
+  );
 }
 
 /** A library's object may change of itself, as a socket or a proxy does, and one member of it may show another. */

@@ -1,11 +1,13 @@
+import { methodEffectOf } from "../../../catalog/call-effects.js";
 import { REQUEST_PARAMETER } from "../../../catalog/handler-contracts.js";
 import { type Call, encloses, methodName } from "../../../analysis/callgraph/model.js";
 import { type Access, accessOf } from "../../../analysis/effects/file-accesses.js";
-import { contactsOf, type FileContact } from "../../../analysis/effects/summary/library-calls.js";
-import type { Expr, ModuleIR } from "../../../analysis/ir/module-ir.js";
+import { contactsOf, type FileContact, libraryEffectOf } from "../../../analysis/effects/summary/library-calls.js";
+import { type Expr, type ModuleIR, stringOf } from "../../../analysis/ir/module-ir.js";
 import { definitionOf, parameterPathOf } from "../../../analysis/ir/queries.js";
 import type { FixSite } from "../../fix-site.js";
 import type { NamedFile } from "./file-names.js";
+import { packageUserOf } from "./outside-writers.js";
 import { nameIn } from "./path-shapes.js";
 import { SharedFiles } from "./shared-files.js";
 
@@ -20,12 +22,14 @@ export function keeperOf(site: FixSite, access: Access): Call | undefined {
     const { ir, calls } = call.fn.module;
     const name = call.apis[0]!.callee.name.replace(/^promises\.|Sync$/g, "");
     if (/stat$/.test(name)) return ir.reads.some((read) => IDENTITY.test(read.name));
+    if (/^(watch|createWriteStream)$/.test(name)) return accessOf(call)?.effect !== "write";
     if (name !== "open") return /^(link|(ensure|create)Link)$/.test(name);
     const closes = (other: Call): boolean => /^close/.test(methodName(other) ?? other.apis[0]?.callee.name ?? "");
     return !calls.some((other) => encloses(call.fn, other.fn) && call.fn.id > 0 && closes(other));
   };
-  const rivals = site.workspace.one(SharedFiles).touching(filesOf(site, access), "write", "all");
-  return rivals.map(({ call }) => call).find(keeps);
+  const files = filesOf(site, access);
+  const rivals = site.workspace.one(SharedFiles).touching(files, "write", "all");
+  return rivals.map(({ call }) => call).find(keeps) ?? packageUserOf(site.workspace, files, "file");
 }
 
 /** Whether all that an options argument holds can be read where it is made. */
@@ -35,6 +39,14 @@ export function isSpelledOut(ir: ModuleIR, given: Expr | undefined): boolean {
   if (options.kind !== "allocation") return options.kind === "literal";
   const isChanged = given.kind === "variable" && ir.stores.some(({ object }) => definitionOf(ir, object) === options);
   return !isChanged && ir.allocations[options.id]!.parents.length === 0;
+}
+
+/** Whether data is made on the spot, as text or bytes, and is not whatever was handed in. */
+export function isComputed({ fn: { module } }: Call, data: Expr): boolean {
+  const value = definitionOf(module.ir, data);
+  const maker = value.kind === "result" ? module.calls[value.site]! : undefined;
+  if (maker) return (libraryEffectOf(maker) ?? methodEffectOf(methodName(maker))) === "computes";
+  return value.kind === "concat" || stringOf(value) !== undefined;
 }
 
 /** Whether a file exists only on its way to another name. Any other may have been there before, and the rename removes it. */

@@ -7,7 +7,7 @@ import { evaluatorOf } from "../../../analysis/paths/symbolic-evaluator.js";
 import type { SymbolicValue } from "../../../analysis/paths/symbolic-value.js";
 import type { Workspace } from "../../workspace.js";
 import { cluesTo, FileNames, mayBeSame, mayHold, MOST_CALLERS, type NamedFile } from "./file-names.js";
-import { isExistenceTest, makesFolder } from "./existence.js";
+import { makesFolder } from "./existence.js";
 import { nameIn } from "./path-shapes.js";
 
 /** A way from where an invocation starts down to a contact. */
@@ -59,17 +59,15 @@ export class SharedFiles extends FileNames {
     );
   }
 
-  /** A call that asks whether the folder of one of the files is there, for another reason than to make it. */
-  folderTestOf(files: readonly NamedFile[]): Call | undefined {
-    const asks = (file: NamedFile, { contact, named }: NamedContact): boolean =>
-      isExistenceTest(contact.call) &&
-      named.parts.at(-1) === file.parts.at(-2) &&
-      mayHold(named, file) &&
-      !contact.call.fn.calls.some(makesFolder) &&
-      !this.isStartUp(contact);
+  /** The contacts that name the very folder of one of the files, once the program has started. */
+  onFolderOf(files: readonly NamedFile[]): FileContact[] {
     const index = this.graph.index(contactsIn);
-    return files.flatMap((file) => cluesTo(file).flatMap((clue) => index.get(clue).filter((one) => asks(file, one))))[0]
-      ?.contact.call;
+    const found = files.flatMap((file) =>
+      cluesTo(file)
+        .flatMap((clue) => index.get(clue))
+        .filter(({ named }) => named.parts.at(-1) === file.parts.at(-2) && mayHold(named, file)),
+    );
+    return [...new Set(found.map(({ contact }) => contact))].filter((contact) => !this.isStartUp(contact));
   }
 
   /** Whether a call's arguments name one of the files, or a fixed folder that holds it. */
@@ -148,7 +146,7 @@ function fileNamesOf(graph: Graph): FileNames {
 }
 
 /** Whether a call may move, copy or link a whole folder. */
-function placesFolder(contact: FileContact): boolean {
+export function placesFolder(contact: FileContact): boolean {
   return (
     changesFile(contact) &&
     contact.call.apis.some(({ callee }) => /rename|move|symlink|\b(cp|copy)(Sync)?$/i.test(callee.name))

@@ -6,6 +6,9 @@ import { contactsOf } from "../../../analysis/effects/summary/library-calls.js";
 import { type Extent, type Region, within } from "../../../analysis/ir/module-ir.js";
 import { hasTrait } from "../../../analysis/paths/symbolic-value.js";
 import type { Workspace } from "../../workspace.js";
+import { isExistenceTest, makesFolder } from "../files/existence.js";
+import { packageUserOf } from "../files/outside-writers.js";
+import { placesFolder, SharedFiles } from "../files/shared-files.js";
 
 /**
  * A lock touches the disk before the code under it has run, and outside that code's `catch`. Why that would show, as a
@@ -26,6 +29,22 @@ export function doubtAboutTaking({ wording }: Workspace, steps: readonly Step[],
         .find(({ call }) => isVetted(call))
     : undefined;
   return vetted && `it would be taken for a name that is refused before ${wording.cite(vetted.call)}`;
+}
+
+/** Who else uses the files or their folder in a way that a lock would disturb, or could not keep out. As a clause. */
+export function doubtAboutPlace(workspace: Workspace, fn: Fn, steps: readonly Step[]): string | undefined {
+  const { wording } = workspace;
+  const shared = workspace.one(SharedFiles);
+  const files = steps.flatMap(({ file, access }) => shared.filesNamed(fn, file, access.call.fn));
+  const contacts = shared.onFolderOf(files);
+  const test = contacts.find(({ call }) => isExistenceTest(call) && !call.fn.calls.some(makesFolder));
+  if (test) return `it makes the file's folder, which ${wording.cite(test.call)} looks for`;
+  const move = contacts.find(placesFolder);
+  if (move) return `${wording.cite(move.call)} could replace the folder while it is held`;
+  const writer = packageUserOf(workspace, files, "file");
+  if (writer) return `${wording.cite(writer)} may change the file too, and would not take the lock`;
+  const lister = packageUserOf(workspace, files, "folder");
+  return lister && `${wording.cite(lister)} could meet the lock file`;
 }
 
 /** Whether a `catch` that does nothing at all takes a call's failure, somewhere in `extent`. */
