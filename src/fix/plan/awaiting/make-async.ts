@@ -97,7 +97,7 @@ export function objectionsToAwait(site: FixSite, fn: Fn, calls: readonly Call[])
     : [];
 }
 
-/** A decorator that may wrap a method. Those that a handler has from its framework only describe it. */
+/** A decorator that may wrap a method. Those that a class or a handler has from its framework only describe it. */
 function wrapperOf({ workspace, module }: FixSite, fn: Fn): string | undefined {
   const isOwn = (name: string): boolean =>
     module.ir.variables.some(
@@ -105,7 +105,14 @@ function wrapperOf({ workspace, module }: FixSite, fn: Fn): string | undefined {
         variable.name === name &&
         workspace.analysis.graph.pointsTo.functionsOf(module, { kind: "variable", id, point: -1 }).length > 0,
     );
-  return fn.ir.decorators?.find(({ name }) => !isDeclaredHandler(fn) || isOwn(name))?.name;
+  const { home, decorators = [] } = fn.ir;
+  const owner = home?.kind === "member" ? home.object : home;
+  const ofClass = (owner?.kind === "function" ? module.functions[owner.id]!.ir.decorators : undefined) ?? [];
+  return (
+    isDeclaredHandler(fn) || decorators.length === 0
+      ? [...decorators, ...ofClass].find(({ name }) => isOwn(name))
+      : decorators[0]
+  )?.name;
 }
 
 function seesRejection(call: Call): boolean {

@@ -13,8 +13,7 @@ import type { Workspace } from "../../workspace.js";
 import { cite } from "../doubts.js";
 import { type Objection, refuted, unknown } from "../obligation.js";
 import { handlesRequests } from "./entries.js";
-import type { Stretch } from "./movers.js";
-import { Stretches } from "./stretches.js";
+import { type Stretch, Stretches } from "./stretches.js";
 
 /** A callback ran to its first wait inside the package's call of it, and a package that is not known need not await it. */
 export function unawaitedByPackage({ wording }: Workspace, { id, parent, role, module }: Fn): Objection[] {

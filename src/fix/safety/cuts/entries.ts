@@ -9,10 +9,17 @@ import {
   REQUEST_SCRATCH,
   RESPONSE_PARAMETER,
 } from "../../../catalog/handler-contracts.js";
-import { type Call, type Fn, functionAt, methodName, type Module } from "../../../analysis/callgraph/model.js";
+import {
+  type Call,
+  type Fn,
+  functionAt,
+  methodName,
+  type Module,
+  receiverOf,
+} from "../../../analysis/callgraph/model.js";
 import type { Unknown } from "../../../analysis/effects/summary/effects.js";
 import { ITEM, type Place, Places, RESULT } from "../../../analysis/effects/summary/places.js";
-import { stringOf } from "../../../analysis/ir/module-ir.js";
+import { COPIES, stringOf } from "../../../analysis/ir/module-ir.js";
 import { definitionOf } from "../../../analysis/ir/queries.js";
 import type { PointsTo } from "../../../analysis/points-to/points-to.js";
 import type { Workspace } from "../../workspace.js";
@@ -29,7 +36,10 @@ export function handlesRequests(fn: Fn): boolean {
 
 function isOrderedEvent(call: Call): boolean {
   const event = eventOf(call);
-  const isPlain = call.apis.some(({ callee }) => callee.module === "events");
+  const { ir, calls } = call.fn.module;
+  const receiver = receiverOf(call);
+  const made = receiver && definitionOf(ir, receiver);
+  const isPlain = made?.kind === "result" && calls[made.site]!.apis.some(({ callee }) => callee.module === "events");
   return event !== undefined && (!REQUEST_EVENTS.has(event) || isPlain || sharesEvent(call));
 }
 
@@ -97,18 +107,26 @@ function attachedIn(module: Module, pointsTo: PointsTo): [string, true][] {
     while (root.kind === "member") root = definitionOf(ir, root.object);
     const holder = root.kind === "parameter" ? ir.functions[root.fn]!.parameters[root.index]!.name : "";
     if (name === undefined || !(REQUEST_PARAMETER.test(holder) || RESPONSE_PARAMETER.test(holder))) return [];
-    const places = new Places(pointsTo).below(functionAt(module, to), value, [ITEM]);
     // What a package gives as a request's body is that body, parsed.
     const outlives = ({ root: from }: Place): boolean =>
       from.kind === "parameter" ? from.index < 0 : from.kind !== "unknown" || !REQUEST_DATA.has(name);
-    return places.some(outlives) ? [[name, true]] : [];
+    const copied = name === COPIES ? definitionOf(ir, value) : undefined;
+    const members = copied?.kind === "allocation" ? ir.allocations[copied.id]!.properties : [[name, value] as const];
+    return members.flatMap(([key, held]) =>
+      new Places(pointsTo).below(functionAt(module, to), held, [ITEM]).some(outlives) ? [[key, true]] : [],
+    );
   });
 }
 
 function isInRequest({ root, path }: Place): boolean {
   return (
     root.kind === "parameter" &&
-    root.index >= 0 &&
+    // What comes before the request was bound to the handler, or is an error.
+    root.index >=
+      Math.max(
+        0,
+        root.fn.ir.parameters.findIndex(({ name }) => REQUEST_PARAMETER.test(name)),
+      ) &&
     handlesRequests(root.fn) &&
     !path.some((step) => SHARED_THROUGH_REQUEST.has(step))
   );
@@ -120,6 +138,11 @@ export function staysInRequest({ place, call }: Unknown): boolean {
   if (!place || !isInRequest(place)) return false;
   const isChained = place.path[0] === RESULT && place.root.kind === "parameter" && place.root.index > 0;
   return isChained || place.path[1] === RESULT || REQUEST_DATA.has(place.path[0]);
+}
+
+/** Whether a call renders a view, which also reads what the whole application gives its views. */
+export function renders({ call }: Unknown): boolean {
+  return call !== undefined && methodName(call) === "render";
 }
 
 /** Whether a call may send the answer, upon which the client can make its next request. */

@@ -19,9 +19,9 @@ import {
 } from "./bystanders.js";
 import { eventOf, handlesRequests, sharesEvent } from "./entries.js";
 import { type Assumed, isTakenAsync, locksAt } from "../files/file-locks.js";
-import { type Origin, judgeStretch, type Stretch } from "./movers.js";
+import { type Origin, judgeStretch } from "./movers.js";
 import { type Objection, type Obligation, refuted, unknown } from "../obligation.js";
-import { type Side, Stretches } from "./stretches.js";
+import { type Side, type Stretch, Stretches } from "./stretches.js";
 
 /** Where a repair lets other code run. The points from `from` to `to` are the operation that it awaits, if any. */
 export interface Cut extends Extent {

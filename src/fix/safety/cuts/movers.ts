@@ -1,51 +1,27 @@
-import { runsAmongOthers } from "../../../analysis/callgraph/callers.js";
-import { type Fn, functionsWithin, type Spot } from "../../../analysis/callgraph/model.js";
+import type { Spot } from "../../../analysis/callgraph/model.js";
 import {
   type Effects,
   type FileEffect,
-  type MemoryEffect,
   sizeOf,
   spotKey,
   type Start,
 } from "../../../analysis/effects/summary/effects.js";
-import { changesFile, libraryEffectOf } from "../../../analysis/effects/summary/library-calls.js";
-import { EVERYTHING, overlap, type Place, placeOf, spellPlace } from "../../../analysis/effects/summary/places.js";
+import { changesFile } from "../../../analysis/effects/summary/library-calls.js";
+import { spellPlace } from "../../../analysis/effects/summary/places.js";
 import { within } from "../../../analysis/ir/module-ir.js";
 import { textOf } from "../../../analysis/ir/queries.js";
-import type { Lock } from "../../../analysis/locksets/lock.js";
 import type { Workspace } from "../../workspace.js";
 import { cite, describeSpot, describeUnknown } from "../doubts.js";
-import {
-  belongsToRequest,
-  handlesRequests,
-  listenersOf,
-  mayAnswer,
-  mayChangeAlone,
-  startsFlow,
-  staysInRequest,
-} from "./entries.js";
 import { makesFolder, onlySparesMkdir } from "../files/existence.js";
 import { type Assumed, isTakenAsync, unlockedWriter } from "../files/file-locks.js";
-import { Middleware } from "./middleware.js";
-import { type Objection, refuted, unknown } from "../obligation.js";
 import { mayBeSame, mayHold, type NamedFile } from "../files/file-names.js";
 import { outsideWriterOf, packageUserOf } from "../files/outside-writers.js";
 import { SharedFiles } from "../files/shared-files.js";
-
-/** A stretch of code that a new `await` cuts in three, as the function `fn` sees it. */
-export interface Stretch {
-  readonly fn: Fn;
-  readonly before: Effects;
-  readonly during: Effects;
-  readonly after: Effects;
-  /** It begins with `fn`, or ends with it, and so goes on in its callers. */
-  readonly isFirst: boolean;
-  readonly isLast: boolean;
-  readonly keepsOrder: boolean;
-  /** The files whose lock the plan takes around the cut, and the locks that are held there already. */
-  readonly planned: readonly NamedFile[];
-  readonly held: readonly Lock[];
-}
+import { type Objection, refuted, unknown } from "../obligation.js";
+import { belongsToRequest, handlesRequests, mayAnswer, mayChangeAlone, renders, staysInRequest } from "./entries.js";
+import { Middleware } from "./middleware.js";
+import { mayChange, splitMemory } from "./shared-memory.js";
+import type { Stretch } from "./stretches.js";
 
 /**
  * Who starts an invocation. Requests are `independent`. Events come in an order, and `unseen` callers may count on
@@ -60,8 +36,6 @@ const LATE: Partial<Record<Start["kind"], (cited: string) => string>> = {
   exit: (cited) => `other code would run before ${cited} ends the process`,
 };
 
-const MOST_ALIASES = 32;
-
 const TRANSACTION = /^\s*(begin|savepoint|start\s*transaction)/i;
 
 /**
@@ -74,7 +48,9 @@ export function judgeStretch(workspace: Workspace, assumed: Assumed, stretch: St
     judge.timing(),
     judge.isolation(),
     stretch.isFirst && origin !== "independent" ? judge.order(origin) : undefined,
-    stretch.isFirst && handlesRequests(stretch.fn) ? judge.middleware() : undefined,
+    stretch.isFirst && handlesRequests(stretch.fn)
+      ? workspace.one(Middleware).objectionTo(stretch, () => judge.stays(stretch.after) !== undefined)
+      : undefined,
   ].filter((objection) => objection !== undefined);
 }
 
@@ -122,7 +98,7 @@ class Judge {
 
   isolation(): Objection | undefined {
     const { before, during, after } = this.stretch;
-    const splits = [this.splitMemory(), this.splitFile()];
+    const splits = [splitMemory(this.workspace, this.stretch), this.splitFile()];
     const split = splits.find((one) => one?.status === "refuted") ?? splits[0];
     if (split) return split;
     const parts = [before, during, after];
@@ -190,66 +166,12 @@ class Judge {
     return others.some((other) => other.sync && other.effect === "read" && !this.files.isStartUp(other));
   }
 
-  /** A handler's stretch begins in its middleware. Which that is is not known, so any counts that shares its state. */
-  middleware(): Objection | undefined {
-    const { workspace } = this;
-    const { fn, during, after } = this.stretch;
-    const shared = (table: Effects["reads"]): Place[] =>
-      [...table.values()].map(({ place }) => place).filter((place) => !belongsToRequest(workspace, place));
-    const [reads, writes] = [shared(after.reads), shared(after.writes)];
-    const files = [...during.files.values(), ...after.files.values()].filter(({ contact }) => contact.sync);
-    // Behind `next()` and the like, the project's own code may use any of its state.
-    const goesOn = [...after.unknown.values()].some((entry) => entry.reason !== "no-row" && !staysInRequest(entry));
-    const [closer] = goesOn
-      ? ["close", "aborted"]
-          .flatMap((event) => listenersOf(workspace, event))
-          .filter((call) => handlesRequests(call.fn))
-      : [];
-    if (closer) return unknown("timing", LATE.listener!(workspace.wording.cite(closer)));
-    const outlives = ({ place: { root } }: MemoryEffect): boolean => root.kind !== "parameter" || root.index < 0;
-    for (const { fn: earlier, effects, answers, tidies } of workspace.one(Middleware).all) {
-      if (earlier === fn) continue;
-      const cited = `the middleware ${describeSpot(workspace, { module: earlier.module, point: earlier.ir.from })}`;
-      if (answers) return unknown("timing", `${cited} answers as soon as it has passed the request on`);
-      if (tidies) return unknown("timing", `${cited} makes changes as soon as it has passed the request on`);
-      const [common] = packagesIn(effects).filter((name) => packagesIn(after).includes(name));
-      if (common) return unknown("isolation", `other calls could use what ${common} keeps after ${cited}`);
-      for (const { call } of effects.starts.values()) {
-        if (call && libraryEffectOf(call) === "sets-timer")
-          return unknown("timing", `what ${workspace.wording.cite(call)} starts could now finish first`);
-        if (call && startsFlow(call) && this.stays(after))
-          return unknown("timing", `the request's body could go by after ${workspace.wording.cite(call)}`);
-      }
-      const kept = goesOn
-        ? ([...effects.writes.values()].find(outlives) ??
-          [...effects.reads.values()].find(
-            (read) => outlives(read) && read.place.root.kind !== "unknown" && mayChange(workspace, read.place),
-          ))
-        : undefined;
-      const meets = (table: Effects["reads"], places: readonly Place[]): Place | undefined =>
-        places.find((place) => [...table.values()].some((other) => overlap(other.place, place)));
-      const place = meets(effects.writes, [...reads, ...writes]) ?? meets(effects.reads, writes) ?? kept?.place;
-      const sharesFile = (mine: FileEffect): boolean =>
-        [...effects.files.values()].some(
-          (other) =>
-            other.contact.sync &&
-            (changesFile(other.contact) || changesFile(mine.contact)) &&
-            this.files
-              .filesNamed(earlier, other.file, other.contact.call.fn)
-              .some((theirs) => this.named(mine).some((named) => mayBeSame(named, theirs))),
-        );
-      const subject = place ? `\`${spellPlace(place)}\`` : files.some(sharesFile) && "its file";
-      if (subject) return unknown("isolation", `other calls could use ${subject} after ${cited}`);
-    }
-    return undefined;
-  }
-
   /** Why a part is no mover, as a clause. */
-  private stays(part: Effects): string | undefined {
+  stays(part: Effects): string | undefined {
     const { workspace } = this;
     const write = [...part.writes.values()].find(({ place }) => !mayChangeAlone(workspace, place));
     if (write) return `\`${spellPlace(write.place)}\` is changed ${describeSpot(workspace, write.spot)}`;
-    const other = [...part.unknown.values()].find((entry) => !staysInRequest(entry));
+    const other = [...part.unknown.values()].find((entry) => !staysInRequest(entry) || renders(entry));
     if (other) return describeUnknown(workspace, other);
     const late = [...part.suspends.values()].find(({ call }) => !call);
     if (late) return `what is awaited ${describeSpot(workspace, late.spot)} was started earlier`;
@@ -301,47 +223,12 @@ class Judge {
       ({ place, spot }) =>
         !belongsToRequest(this.workspace, place) &&
         !namesFile(spot) &&
-        this.aliasesOf(place).some((alias) => mayChange(this.workspace, alias)),
+        mayChange(this.workspace, place, this.stretch.fn),
     );
     return (
       read &&
       `\`${spellPlace(read.place)}\`, which other code changes, is read ${describeSpot(this.workspace, read.spot)}`
     );
-  }
-
-  /** A place, and for what a closure has from the parameters of a function around it, what that function was given. */
-  private aliasesOf(place: Place): Place[] {
-    const { places } = this.workspace.analysis.effects;
-    const found = new Map([[place.key, place]]);
-    for (const alias of found.values()) {
-      const { root } = alias;
-      if (found.size > MOST_ALIASES) return [placeOf({ kind: "unknown" }, [])];
-      if (root.kind !== "parameter" || root.index < 0 || root.fn === this.stretch.fn) continue;
-      for (const edge of root.fn.incoming.filter(({ kind, call }) => kind === "call" && !call.fn.module.file.isTest))
-        for (const given of places.lift(alias, edge)) found.set(given.key, given);
-    }
-    return [...found.values()];
-  }
-
-  /** Memory that is used before the cut and changed after it, or the other way round. */
-  private splitMemory(): Objection | undefined {
-    const { before, after, held, planned } = this.stretch;
-    if (held.some(isTakenAsync) || planned.length > 0) return undefined;
-    const isShared = ({ place }: MemoryEffect): boolean => !mayChangeAlone(this.workspace, place);
-    const find = (meet: (a: Place, b: Place) => boolean): MemoryEffect | undefined => {
-      const meets = (write: MemoryEffect, ...others: Effects["reads"][]): boolean =>
-        isShared(write) &&
-        !fillsCache(write) &&
-        others.some((table) => [...table.values()].some(({ place }) => meet(place, write.place)));
-      return (
-        [...after.writes.values()].find((write) => meets(write, before.reads, before.writes)) ??
-        [...before.writes.values()].find((write) => meets(write, after.reads))
-      );
-    };
-    const certain = find((a, b) => a.key === b.key && isSurelyShared(a));
-    const split = certain ?? find((a, b) => a.path.length === b.path.length && overlap(a, b));
-    const objection = certain ? refuted : unknown;
-    return split && objection("isolation", `other calls could use \`${spellPlace(split.place)}\` in between`);
   }
 
   /** A file that is read or written on one side of the cut, and written on the other. */
@@ -384,41 +271,4 @@ class Judge {
   private cite({ contact }: FileEffect): string {
     return this.workspace.wording.cite(contact.call);
   }
-}
-
-/** The packages whose unknown functions some code calls. */
-function packagesIn({ unknown: calls }: Effects): string[] {
-  return [...calls.values()].flatMap((entry) =>
-    entry.call && !staysInRequest(entry)
-      ? entry.call.apis.map(({ callee }) => callee.module).filter((name) => name !== "globalThis")
-      : [],
-  );
-}
-
-/** A library's object may change of itself, as a socket or a proxy does, and one member of it may show another. */
-function mayChange({ analysis }: Workspace, place: Place): boolean {
-  const { mutations } = analysis.effects;
-  const { root, path } = place;
-  if (root.kind === "unknown" || mutations.mayChange(place)) return true;
-  const isForeign =
-    root.kind === "variable" &&
-    root.module.ir.variables[root.id]!.assignments.some(
-      ({ value }) =>
-        value.kind === "result" &&
-        root.module.calls[value.site]!.apis.some(({ callee }) => /^[A-Z]\w*$/.test(callee.name)),
-    );
-  return isForeign && path.length > 0 && mutations.mayChange(placeOf(root, [EVERYTHING]));
-}
-
-/** An argument, or a variable of a function that has no closure or runs for each request, may well be one call's own. */
-function isSurelyShared({ root }: Place): boolean {
-  if (root.kind === "parameter") return root.index < 0;
-  if (root.kind !== "variable") return root.kind !== "unknown";
-  const owner = root.module.functions[root.module.ir.variables[root.id]!.owner]!;
-  return owner.id === 0 || (functionsWithin(owner).length > 1 && !runsAmongOthers(owner));
-}
-
-/** A cache that is filled twice is a doubt, and no certain loss. */
-function fillsCache({ place }: MemoryEffect): boolean {
-  return /cache|memo|instance|loaded/i.test(spellPlace(place));
 }

@@ -5,9 +5,26 @@ import { isWaitedFor, promiseChainOf } from "../../../analysis/effects/summary/f
 import { contactsOf, libraryEffectOf } from "../../../analysis/effects/summary/library-calls.js";
 import type { Summaries } from "../../../analysis/effects/summary/summaries.js";
 import { type Region, within } from "../../../analysis/ir/module-ir.js";
+import type { Lock } from "../../../analysis/locksets/lock.js";
 import { memo } from "../../../analysis/maps.js";
 import type { Workspace } from "../../workspace.js";
 import { passedTests } from "../files/existence.js";
+import type { NamedFile } from "../files/file-names.js";
+
+/** A stretch of code that a new `await` cuts in three, as the function `fn` sees it. */
+export interface Stretch {
+  readonly fn: Fn;
+  readonly before: Effects;
+  readonly during: Effects;
+  readonly after: Effects;
+  /** It begins with `fn`, or ends with it, and so goes on in its callers. */
+  readonly isFirst: boolean;
+  readonly isLast: boolean;
+  readonly keepsOrder: boolean;
+  /** The files whose lock the plan takes around the cut, and the locks that are held there already. */
+  readonly planned: readonly NamedFile[];
+  readonly held: readonly Lock[];
+}
 
 /** The code on one side of a point that runs in the same turn of the event loop. */
 export interface Side {

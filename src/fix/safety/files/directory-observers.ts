@@ -6,10 +6,10 @@ import { accessOf } from "../../../analysis/effects/file-accesses.js";
 import type { Graph } from "../../../analysis/callgraph/graph.js";
 import { type Call, compareCalls, methodName, type Module, receiverOf } from "../../../analysis/callgraph/model.js";
 import { definitionOf, propertyOf } from "../../../analysis/ir/queries.js";
-import { stringOf, within } from "../../../analysis/ir/module-ir.js";
+import { type Expr, type Region, stringOf, within } from "../../../analysis/ir/module-ir.js";
 import type { Effects } from "../../../analysis/effects/summary/effects.js";
 import type { FixSite } from "../../fix-site.js";
-import { makesFolder, onlySparesMkdir } from "./existence.js";
+import { givesMode, makesFolder, onlySparesMkdir } from "./existence.js";
 
 /** Starts each part of a path that is not known. */
 const HOLE = "\0";
@@ -51,9 +51,7 @@ export function folderMakerIn({ files }: Effects, locked: readonly SymbolicValue
           (inner) => pathOf(inner).startsWith(`${asFolder(file)}/`) || file.key.includes(`dirname(${inner.key}`),
         )
       );
-    const [, options] = call.site.args;
-    const hasMode = options?.kind === "literal" || propertyOf(call.fn.module.ir, options, "mode") !== undefined;
-    return makesFolder(call) && (effect === "create" || hasMode);
+    return makesFolder(call) && (effect === "create" || givesMode(call));
   })?.contact.call;
 }
 
@@ -111,9 +109,28 @@ export function isFiltered(use: FileUse, path: string): boolean {
           other.site.to > site.to &&
           within(other.site.to, fn.ir) &&
           (fn.id > 0 || other.site.to < site.to + 40) &&
-          picksByName(other, path),
+          picksByName(other, path) &&
+          decides(other),
       ),
     );
+}
+
+/** Whether a test's result keeps some names out, and does not merely label them. */
+function decides({ fn, site }: Call): boolean {
+  const { ir } = fn.module;
+  const restsOnIt = (expr: Expr | undefined, depth: number): boolean => {
+    const value = expr && definitionOf(ir, expr);
+    const maker = value?.kind === "result" ? ir.sites[value.site]! : undefined;
+    if (maker) return within(site.to, maker);
+    const parts = value?.kind === "operation" ? value.operands : value?.kind === "either" ? value.options : [];
+    return depth > 0 && parts.some((part) => restsOnIt(part, depth - 1));
+  };
+  const isAlone = (arm: Region): boolean =>
+    !fn.regions.some((other) => other !== arm && other.kind === "branch" && other.group === arm.group);
+  return (
+    fn.incoming.some(({ call }) => /^(filter|find|some)$/.test(methodName(call) ?? "")) ||
+    fn.regions.some((arm) => arm.kind === "branch" && restsOnIt(arm.test, 4) && isAlone(arm))
+  );
 }
 
 function picksByName(call: Call, path: string): boolean {

@@ -12,6 +12,10 @@ export function makesFolder({ apis }: Call): boolean {
   return apis.some(({ callee }) => /^(promises\.)?(mkd|ensureDir)/.test(callee.name));
 }
 
+export function givesMode({ fn, site: { args } }: Call): boolean {
+  return args[1]?.kind === "literal" || propertyOf(fn.module.ir, args[1], "mode") !== undefined;
+}
+
 /** The tests that must have found their file for the code in `regions` to run. */
 export function passedTests(fn: Fn, regions: readonly Region[]): Call[] {
   return regions.flatMap(({ facts }) =>

@@ -1,15 +1,18 @@
 import { methodEffectOf } from "../../../catalog/call-effects.js";
 import { REQUEST_PARAMETER } from "../../../catalog/handler-contracts.js";
-import { type Call, encloses, methodName } from "../../../analysis/callgraph/model.js";
+import { type Call, encloses, methodName, type Module } from "../../../analysis/callgraph/model.js";
 import { type Access, accessOf } from "../../../analysis/effects/file-accesses.js";
 import { contactsOf, type FileContact, libraryEffectOf } from "../../../analysis/effects/summary/library-calls.js";
 import { type Expr, type ModuleIR, stringOf } from "../../../analysis/ir/module-ir.js";
-import { definitionOf, parameterPathOf } from "../../../analysis/ir/queries.js";
+import { definitionOf } from "../../../analysis/ir/queries.js";
 import type { FixSite } from "../../fix-site.js";
 import type { NamedFile } from "./file-names.js";
 import { packageUserOf } from "./outside-writers.js";
 import { nameIn } from "./path-shapes.js";
 import { SharedFiles } from "./shared-files.js";
+
+const DEEPEST_CALLER = 3;
+const LONGEST_PATH = 8;
 
 const TEMPORARY_NAME = /(^|[^a-z])te?mp([^a-z]|$)|\.(new|next|part|partial|swp)$|~$/i;
 
@@ -62,27 +65,45 @@ export function doubtAboutRename(site: FixSite, write: Access, rename: Access): 
   const link = rivals(rename).find(({ call }) => call.apis.some(({ callee }) => /(sym|read)link/i.test(callee.name)));
   if (link) return `${workspace.wording.cite(link.call)} may meet a link there, which an atomic write would follow`;
   const keys = filesOf(site, write).map(({ file }) => file.key);
-  const reader = rivals(write).find(
+  const user = rivals(write).find(
     (other) =>
-      other.effect === "read" &&
+      (other.effect === "read" || (/^(write|replace)$/.test(other.effect) && !other.call.fn.calls.some(isRename))) &&
       workspace
         .one(SharedFiles)
         .filesOf(other)
         .some(({ file }) => keys.includes(file.key)),
   );
-  return reader && `${workspace.wording.cite(reader.call)} reads the temporary file`;
+  return user && `${workspace.wording.cite(user.call)} uses the temporary file too`;
 }
 
 /** A synchronous write refuses a list, and the promise forms write its items. A client can send one in place of a text. */
 export function doubtAboutData(call: Call): string | undefined {
-  const { ir } = call.fn.module;
-  const { operation, args = [] } = accessOf(call) ?? {};
-  const given = /^(write|append)FileSync$/.test(operation?.name ?? "") && args[1] && parameterPathOf(ir, args[1]);
+  const { operation, args: [, data] = [] } = accessOf(call) ?? {};
   const isSent =
-    given &&
-    REQUEST_PARAMETER.test(ir.functions[given.fn]!.parameters[given.index]?.name ?? "") &&
-    given.path.some((step) => step === "body" || step === "query");
+    data && /^(write|append)FileSync$/.test(operation!.name) && comesFromClient(call.fn.module, data, DEEPEST_CALLER);
   return isSent ? "the client could send a list, which only the synchronous form refuses" : undefined;
+}
+
+function isRename({ apis }: Call): boolean {
+  return apis.some(({ callee }) => callee.name.includes("rename"));
+}
+
+/** Whether a value is part of a request's parsed body or query, here or in a caller. */
+function comesFromClient({ ir, calls, functions }: Module, data: Expr, depth: number): boolean {
+  let root = definitionOf(ir, data);
+  const path: string[] = [];
+  for (; root.kind === "member" && path.length < LONGEST_PATH; root = definitionOf(ir, root.object))
+    path.push(root.name);
+  if (root.kind === "result") return methodName(calls[root.site]!) === "json";
+  if (root.kind !== "parameter") return false;
+  const { index } = root;
+  const owner = functions[root.fn]!;
+  if (REQUEST_PARAMETER.test(owner.ir.parameters[index]!.name))
+    return path.some((step) => step === "body" || step === "query");
+  return (
+    depth > 0 &&
+    owner.incoming.some(({ call, args }) => args[index] && comesFromClient(call.fn.module, args[index], depth - 1))
+  );
 }
 
 function filesOf({ workspace }: FixSite, { call }: Access): NamedFile[] {

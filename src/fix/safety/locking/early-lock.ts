@@ -6,7 +6,7 @@ import { contactsOf } from "../../../analysis/effects/summary/library-calls.js";
 import { type Extent, type Region, within } from "../../../analysis/ir/module-ir.js";
 import { hasTrait } from "../../../analysis/paths/symbolic-value.js";
 import type { Workspace } from "../../workspace.js";
-import { isExistenceTest, makesFolder } from "../files/existence.js";
+import { givesMode, isExistenceTest, makesFolder } from "../files/existence.js";
 import { packageUserOf } from "../files/outside-writers.js";
 import { placesFolder, SharedFiles } from "../files/shared-files.js";
 
@@ -39,6 +39,13 @@ export function doubtAboutPlace(workspace: Workspace, fn: Fn, steps: readonly St
   const contacts = shared.onFolderOf(files);
   const test = contacts.find(({ call }) => isExistenceTest(call) && !call.fn.calls.some(makesFolder));
   if (test) return `it makes the file's folder, which ${wording.cite(test.call)} looks for`;
+  const maker = contacts.find(
+    ({ call, effect }) =>
+      makesFolder(call) &&
+      call.fn !== fn &&
+      (givesMode(call) || (effect === "create" && !call.fn.calls.some(isExistenceTest))),
+  );
+  if (maker) return `it makes the file's folder, and could do so ahead of ${wording.cite(maker.call)}`;
   const move = contacts.find(placesFolder);
   if (move) return `${wording.cite(move.call)} could replace the folder while it is held`;
   const writer = packageUserOf(workspace, files, "file");
