@@ -151,17 +151,53 @@ export const locked = () => mutex.run(async () => {\n  ${update}\n});\nexport as
   ).toBe("xxxxxx");
 });
 
-test("an Express handler that is made async still hands its errors on", async () => {
+const MISSING = 'res.send(fs.readFileSync("missing.html"));';
+
+test.each([
+  ["a plain one", "get", "req, res", MISSING, "ENOENT"],
+  ["one whose catch throws again", "get", "req, res", `try { ${MISSING} } catch (error) { throw error; }`, "ENOENT"],
+  ["one whose catch can fail", "get", "req, res", `try { ${MISSING} } catch { ${MISSING} }`, "ENOENT"],
+  [
+    "one that takes a query apart",
+    "get",
+    "req, res",
+    `const { a } = req.query.b; try { ${MISSING} } catch {}`,
+    "TypeError",
+  ],
+  ["one for a parameter", "param", "req, res, next, id", MISSING, "ENOENT"],
+])(
+  "an Express handler that is made async still hands its errors on: %s",
+  async (_, method, parameters, body, error) => {
+    const root = installedProject({
+      "node_modules/express/index.js": `module.exports = () => ({ ${method}(path, handler) { globalThis.handler = handler; } });`,
+      "main.js": `const fs = require("fs");\nconst app = require("express")();\napp.${method}("/", (${parameters}) => {\n  ${body}\n});\n`,
+    });
+    expect(fixByCommand(root).status).toBe(0);
+    const next = "(error) => console.log(error.code ?? error.name)";
+    expect(await run(root, `require("./main"); handler({ query: {} }, { send() {} }, ${next}, "1")`)).toBe(error);
+  },
+);
+
+test.each([
+  ["method", 'class Pages { @wrap private read() { return fs.readFileSync("a"); }'],
+  ["class", '@wrap class Pages { private read() { return fs.readFileSync("a"); }'],
+])("a method stays synchronous under a decorator of its %s", (_, start) => {
   const root = installedProject({
-    "node_modules/express/index.js":
-      "module.exports = () => ({ get(path, handler) { globalThis.handler = handler; } });",
-    "main.js":
-      'const fs = require("fs");\nconst app = require("express")();\napp.get("/", (req, res) => {\n  res.send(fs.readFileSync("missing.html"));\n});\n',
+    "main.ts": `import fs from "node:fs"; function wrap(...given: unknown[]) {}
+      ${start} async show() { return this.read(); } }\nexport const show = () => new Pages().show();\n`,
+  });
+  expect(fixByCommand(root).stdout).toMatch(/Needs --unsafe[^]*`@wrap` may call `read`/);
+});
+
+test("an export stays synchronous for a script that has no extension", async () => {
+  const root = installedProject({
+    "main.mjs": 'import { title } from "./disk.mjs";\nexport const show = async () => title();\n',
+    "disk.mjs": 'import fs from "node:fs";\nexport function title() { return fs.readFileSync("title", "utf8"); }\n',
+    "bin/tool": '#!/usr/bin/env node\nimport("../disk.mjs").then(({ title }) => console.log(title()));\n',
+    title: "Home",
   });
   expect(fixByCommand(root).status).toBe(0);
-  expect(await run(root, 'require("./main"); handler({}, { send() {} }, (error) => console.log(error.code))')).toBe(
-    "ENOENT",
-  );
+  expect(await run(root, 'require("./bin/tool")')).toBe("Home");
 });
 
 test("a module that a browser loads gets no import of ours", () => {

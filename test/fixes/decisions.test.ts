@@ -342,6 +342,16 @@ describe("no-blocking-in-async", () => {
       `${exported("return fs.readFileSync(arg);")} setInterval(() => run(fs.openSync("x")));`,
     ],
     ["throwIfNoEntry", "nothing", exported("return fs.statSync(arg, { throwIfNoEntry: false });")],
+    [
+      "a look and an act in one call",
+      "suggestion",
+      `import extra from "fs-extra"; ${exported("extra.ensureFileSync(arg);")}`,
+    ],
+    [
+      "rounds that may be undefined",
+      "suggestion",
+      `import bcrypt from "bcryptjs"; ${exported('return bcrypt.hashSync("a", arg);')}`,
+    ],
     ["realpath", "suggestion", exported("return fs.realpathSync(arg);")],
     ["a default value", "nothing", 'export async function run(text = fs.readFileSync("x")) { return text; }'],
     ["a callback of filter", "nothing", exported("return arg.filter((name) => fs.statSync(name).isFile());")],

@@ -4,16 +4,21 @@ import { afterAll, test } from "vitest";
 import { removeTemporaryProjects } from "../../harness/lint.js";
 import { STRESS } from "../../harness/stress.js";
 import { fix, fixByCommand, installedProject, textsIn } from "../checks.js";
-import { type Trap, TRAPS } from "./traps.js";
+import { FILE_TRAPS } from "./file-traps.js";
+import { MIDDLEWARE_TRAPS } from "./middleware-traps.js";
+import { STATE_TRAPS } from "./state-traps.js";
+import type { Trap } from "./trap.js";
 
 afterAll(removeTemporaryProjects);
+
+const TRAPS = { ...STATE_TRAPS, ...MIDDLEWARE_TRAPS, ...FILE_TRAPS };
 
 /** As much of Express as passes a request through its middleware to a handler. */
 const EXPRESS = `const layers = [];
 const add = (method) => (...args) => layers.push({ method, run: args.at(-1) });
 module.exports = () => ({ use: add(), get: add("get"), post: add("post") });
-globalThis.send = (method, query) => new Promise((end) => {
-  const [req, res] = [(send.last = { query }), { end }];
+globalThis.send = (method, query, base = {}) => new Promise((end) => {
+  const [req, res] = [(send.last = Object.assign(base, { query })), { end }];
   const chain = layers.filter((layer) => (layer.method ?? method) === method);
   const next = () => chain.shift().run(req, res, next);
   next();
@@ -54,6 +59,6 @@ test.runIf(STRESS).for(Object.entries(TRAPS))("a careless repair would break %s"
   fixByCommand(fixed);
   const { stdout } = fixByCommand(forced, "--unsafe");
   if (textsIn(forced) === textsIn(original)) expect(stdout).toContain("Left to you");
-  else if (textsIn(fixed) === textsIn(original) && !/loadAsync/.test(textsIn(forced)))
+  else if (textsIn(fixed) === textsIn(original) && !/(load|title)Async/.test(textsIn(forced)))
     expect(await drive(forced, trap.driver)).not.toBe(await drive(original, trap.driver));
 });

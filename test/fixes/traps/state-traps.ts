@@ -1,20 +1,17 @@
-/** A program that a careless repair breaks, and the body of an async function that shows it by what it returns. */
-export interface Trap {
-  readonly program: string;
-  /** It has `app`, the program's exports, `send(method, query)`, which gives the answer, and `both(…)`, for two at once. */
-  readonly driver: string;
-  readonly files?: Readonly<Record<string, string>>;
-}
+import { CUT, ECHO, library, PAGE, route, type Trap, TWICE } from "./trap.js";
 
-const route = (body: string, method = "get") => `server.${method}("/", async (req, res) => { ${body} });\n`;
-const CUT = 'fs.statSync("page");';
-const PAGE = 'fs.readFileSync("page", "utf8")';
-const TWICE = 'await both("get"); return send("get");';
-const ECHO = 'return both("get");';
 /** A counter whose value is read by `read`, in a way that hides the read. */
 const counter = (setup: string, read: string): Trap => ({
   program: `let n = 0; ${setup}\n${route(`${read}; ${CUT} n = Number(v) + 1; res.end(v);`)}`,
   driver: TWICE,
+});
+/** A handler that gives out the one seat if `isTaken` says no, and then does `take`. */
+const seat = (setup: string, isTaken: string, take: string, files?: Trap["files"]): Trap => ({
+  program: `${setup}\n${route(`if (${isTaken}) return res.end("full"); ${CUT} ${take}; res.end("seated");`)}`,
+  // The second request comes when the first has done all that it can without the event loop.
+  driver:
+    'const first = send("get"); for (let n = 0; n < 20; n++) await null; return Promise.all([first, send("get")]);',
+  files,
 });
 /** A handler that calls two hooks, which `install` gives it. */
 const hooks = (program: string, install: string): Trap => ({
@@ -25,21 +22,7 @@ const hooks = (program: string, install: string): Trap => ({
 const TABLE = `const table = { get() { return 0; }, put() {} };
 export async function go() { const v = table.get(); ${CUT} table.put(v + 1); }\n`;
 
-/** A handler that answers with `look`, which busy threads hold up until `change` is running over and over. */
-const glimpse = (look: string, change: string): Trap => ({
-  program: `${route(`res.end(${look});`)}export function change() { ${change} }`,
-  driver: `app.change(); const seen = new Set();
-    process.on("unhandledRejection", (error) => { console.log(error.code); process.exit(); });
-    for (let round = 0; round < 40 && seen.size < 2; round++) {
-      for (let thread = 0; thread < 4; thread++) require("node:crypto").pbkdf2("", "", 2000, 8, "sha1", () => {});
-      const answer = send("get");
-      for (const end = Date.now() + 20; Date.now() < end; ) app.change();
-      seen.add(String(await answer));
-    }
-    return [...seen];`,
-});
-
-export const TRAPS: Record<string, Trap> = {
+export const STATE_TRAPS: Record<string, Trap> = {
   "an answer that is sent before the write": {
     program:
       route('res.end(); fs.writeFileSync("page", "new");', "post") +
@@ -151,33 +134,117 @@ export const TRAPS: Record<string, Trap> = {
       async function run(name) { user = name; try { return greet(); } finally { user = undefined; } }`,
     driver: 'return send("get", "a");',
   },
-  "a size that is taken in the middle of a write": glimpse(
-    'fs.statSync("page").size',
-    'fs.writeFileSync("page", "new");',
-  ),
-  "a look between a removal and a rename": glimpse(
-    'fs.statSync("page").isFile()',
-    'fs.unlinkSync("page"); fs.writeFileSync("next.tmp", "new"); fs.renameSync("next.tmp", "page");',
-  ),
-  "a listing between a write and its rename": glimpse(
-    'fs.readdirSync("box")',
-    'fs.mkdirSync("box", { recursive: true }); fs.writeFileSync("box/a.tmp", ""); fs.renameSync("box/a.tmp", "box/a");',
-  ),
-  "a read of a file that is being created": {
-    program: `export async function make(id) { fs.writeFileSync(\`made-\${id}\`, "x".repeat(2e6), { flag: "wx" }); }
-      export function size(id) { try { return fs.readFileSync(\`made-\${id}\`).length; } catch { return 2e6; } }`,
-    driver: `let least = 2e6, isDone = false; app.make(process.pid).then(() => (isDone = true));
-      while (!isDone) { least = Math.min(least, app.size(process.pid)); await new Promise(setImmediate); } return least;`,
-  },
   "a throw that would become a rejection": {
     program: `import http from "node:http"; process.on("unhandledRejection", () => {});
       export const web = http.createServer((req, res) => { res.end(fs.readFileSync("absent")); });`,
     driver: 'app.web.emit("request", {}, { end() {} }); return "went on";',
   },
-  "a lock that would make a folder for any name": {
-    program: `export async function add(user) {
-      const text = await fs.promises.readFile(\`users/\${user}/n\`, "utf8").catch(() => "");
-      await fs.promises.writeFile(\`users/\${user}/n\`, text + "x"); }`,
-    driver: 'return app.add("nobody");',
+  "a store whose promises never leave the turn": seat(
+    'import memo from "memo";',
+    "await memo.has()",
+    "await memo.put()",
+    library(
+      "memo",
+      "let isFull = false; export default { has: async () => isFull, put: async () => (isFull = true) };",
+    ),
+  ),
+  "a member that a package changes": seat(
+    'import line from "line";',
+    "line.size > 0",
+    "line.enter()",
+    library("line", "export default { size: 0, enter() { this.size++; } };"),
+  ),
+  "a list in a JSON file that two modules load": seat(
+    'import hall from "./lib/hall.cjs"; import guests from "./guests.cjs";',
+    "guests.count() > 0",
+    "hall.enter()",
+    {
+      "guests.json": "[]",
+      "guests.cjs": 'const all = require("./guests.json"); module.exports = { count() { return all.length; } };',
+      "lib/hall.cjs": 'const all = require("../guests.json"); module.exports = { enter() { all.push(1); } };',
+    },
+  ),
+  "a static that a constructor counts up": seat(
+    "class Guest { static made = 0; constructor() { this.constructor.made++; } }",
+    "Guest.made > 0",
+    "new Guest()",
+  ),
+  "a list that a closure has as a parameter": seat(
+    "const all = []; const watch = (list) => ({ isFull: () => list.length > 0 }); const door = watch(all);",
+    "door.isFull()",
+    "all.push(1)",
+  ),
+  "an object that is bound to the handler": {
+    program: `async function sit(chair, req, res) { if (chair.taken) return res.end("full"); ${CUT} chair.taken = true; res.end("seated"); }
+      server.get("/", sit.bind(null, {}));`,
+    driver: ECHO,
+  },
+  "a promise that has no handler until the list is whole": {
+    program: `export const go = async () => (await Promise.allSettled([Promise.reject(new Error()), ${PAGE}])).length;`,
+    driver: 'let lost = 0; process.on("unhandledRejection", () => lost++); await app.go(); return lost;',
+  },
+  "a promise that is awaited later": {
+    program: route(`const body = req.json(); ${CUT} try { await body; } catch {} res.end();`),
+    driver: `let lost = 0; process.on("unhandledRejection", () => lost++);
+      Object.prototype.json = () => Promise.reject(new Error()); await send("get"); return lost;`,
+  },
+  "a write that a failing neighbour does not wait for": {
+    program: `async function save() { fs.writeFileSync("page", "new"); } async function fail() { throw new Error(); }
+      export async function go() { await Promise.all([save(), fail()]); }`,
+    driver: 'await app.go().catch(() => {}); return fs.readFileSync("page", "utf8");',
+  },
+  "two calls that fill one list in turn": {
+    program: `async function add(list, count) { for (let n = 0; n < count; n++) ${CUT} list.push(count); }
+      export async function go() { const list = []; await Promise.all([add(list, 9), add(list, 0)]); return list; }`,
+    driver: "return app.go();",
+  },
+  "a throw that a chained catch did not see": {
+    program: `function open(name) { fs.accessSync(name); return fs.promises.readFile(name); }
+      export async function go() { return await open("absent").catch(() => "caught"); }`,
+    driver: "return app.go();",
+  },
+  "a helper that gives the promise of an import": {
+    program: `function load() { ${CUT} return import("node:os"); } export async function go() { return [load()]; }`,
+    driver: "return (await app.go())[0] instanceof Promise;",
+  },
+  "a callback that a package does not wait for": {
+    program: `import { briefly } from "briefly"; export const go = () => briefly(async (name) => { ${CUT} return fs.statSync(name).size; });`,
+    driver: "return app.go();",
+    files: library(
+      "briefly",
+      `import fs from "node:fs";
+      export function briefly(use) { fs.writeFileSync("brief", "a"); try { return use("brief"); } finally { fs.rmSync("brief"); } }`,
+    ),
+  },
+  "a plugin that is loaded by a computed name": {
+    program: `import { title } from "./plugins/title.mjs"; export const own = async () => title();
+      export const any = async (name) => Object.values(await import(\`./plugins/\${name}.mjs\`))[0]().length;`,
+    driver: 'return app.any("title");',
+    files: { "plugins/title.mjs": `import fs from "node:fs"; export function title() { return ${PAGE}; }` },
+  },
+  "a top level that its sibling does not wait for": {
+    program: 'import "./settings.mjs"; export { seen } from "./user.mjs";',
+    driver: "return app.seen;",
+    files: {
+      "settings.mjs": `import fs from "node:fs"; export async function load() { process.env.PAGE = ${PAGE}; } await load();`,
+      "user.mjs": "export const seen = process.env.PAGE;",
+    },
+  },
+  "a function that is run from its text": {
+    program: `async function job() { const fs = require("fs"); fs.writeFileSync("page", "new"); }
+      export const start = job; export const source = \`(\${job})()\`;`,
+    driver: "return eval(app.source);",
+  },
+  "a library that is patched under computed names": {
+    program: `for (const name of ["readFileSync"]) fs[name] = () => "patched"; export const go = async () => ${PAGE};`,
+    driver: "return app.go();",
+  },
+  "a wait for the clock to tick": {
+    program: "export async function id() { const now = Date.now(); while (Date.now() <= now); return Date.now(); }",
+    driver: "return new Set(await Promise.all(Array.from({ length: 50 }, app.id))).size;",
+  },
+  "a list with a hole": {
+    program: 'export async function go() { ["page", , "page"].forEach((name) => { fs.statSync(name); }); return 1; }',
+    driver: "return app.go();",
   },
 };
