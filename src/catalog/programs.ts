@@ -47,6 +47,7 @@ export const commandFrameworks: readonly CommandFramework[] = [
   { packages: words("gulp grunt"), calls: words("task registerTask registerMultiTask") },
   { packages: ["next"], atBuild: words("getStaticProps getStaticPaths generateStaticParams") },
   { packages: ["astro"], atBuild: ["getStaticPaths"] },
+  { packages: ["knex"], loaded: ["seed"] },
   { packages: ["hardhat"], calls: ["setAction"] },
   {
     packages: words("knex sequelize-cli umzug typeorm kysely migrate-mongo node-pg-migrate db-migrate"),

@@ -1,5 +1,6 @@
 import { expect, test } from "vitest";
 import { Analysis, DEFAULT_BLOCKING, DEFAULT_RACES } from "../../src/analysis/analysis.js";
+import { Locksets } from "../../src/analysis/locksets/locksets.js";
 import { Project } from "../../src/analysis/project/project.js";
 import { temporaryProject } from "../harness/lint.js";
 
@@ -40,4 +41,24 @@ test.each(Object.entries(SHAPES))("both checks find the fault under %s", (_, sha
       .findingsIn(module)
       .map(({ kind }) => kind),
   ).toEqual(["lost-update"]);
+});
+
+test("the ways to a lock do not multiply with the targets of the calls above it", () => {
+  const table = (name: string, body: string) =>
+    `const ${name} = { ${lines(60, (i) => `async m${i}(key) { ${body} },`)} };`;
+  const root = temporaryProject({
+    "main.js": `import fs from "node:fs/promises"; import lockfile from "proper-lockfile";
+      ${table("low", 'await lockfile.lock("other.json");')}
+      ${table("middle", "await low[key](key);")}
+      ${table("high", "await middle[key](key);")}
+      export async function main(key) {
+        await high[key](key);
+        await fs.writeFile("data.json", (await fs.readFile("data.json")) + ".");
+        await high[key](key);
+      }`,
+  });
+  const analysis = Analysis.of(new Project(root).view().snapshot);
+  const [module] = analysis.graph.modules;
+  const main = module.functions.find(({ ir }) => ir.name === "main")!;
+  expect(new Locksets(analysis.graph, analysis.symbolic).holdsIn(main)).toHaveLength(2);
 });

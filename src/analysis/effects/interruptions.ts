@@ -1,5 +1,5 @@
 import { type Call, type Fn, regionsAround } from "../callgraph/model.js";
-import { type Await, within } from "../ir/module-ir.js";
+import { type Await, type Expr, type Fact, type ModuleIR, type Region, within } from "../ir/module-ir.js";
 import { definitionOf } from "../ir/queries.js";
 import { descend, type Step } from "./propagation.js";
 import type { ReadWritePair } from "./read-write-pairs.js";
@@ -59,12 +59,25 @@ function mayWait({ targets, apis }: Call, depth: number): boolean {
   );
 }
 
-/** Whether two points lie in different arms of one choice. */
+/** Whether two points lie in different arms of one choice, or of two that test the same name. */
 function areApart({ module: { ir } }: Fn, a: number, b: number): boolean {
   const others = regionsAround(ir, b);
-  return regionsAround(ir, a).some(
-    (region) => region.kind === "branch" && !within(b, region) && others.some(({ group }) => group === region.group),
-  );
+  const isOpposed = (region: Region): boolean =>
+    others.some(
+      ({ group, facts }) =>
+        group === region.group || facts.some((fact) => region.facts.some((own) => contradict(ir, fact, own))),
+    );
+  return regionsAround(ir, a).some((region) => region.kind === "branch" && !within(b, region) && isOpposed(region));
+}
+
+function contradict(ir: ModuleIR, a: Fact, b: Fact): boolean {
+  return a.truthy !== b.truthy && !a.weak && !b.weak && isSameName(ir, a.subject, b.subject);
+}
+
+/** A variable that is assigned again may have changed between the two tests. */
+function isSameName(ir: ModuleIR, a: Expr, b: Expr): boolean {
+  if (a.kind === "member") return b.kind === "member" && a.name === b.name && isSameName(ir, a.object, b.object);
+  return a.kind === "variable" && b.kind === "variable" && a.id === b.id && ir.variables[a.id]!.assignments.length <= 1;
 }
 
 function leavesBefore({ module: { ir } }: Fn, point: number, end: number): boolean {

@@ -26,7 +26,7 @@ import { type Expr, within } from "../ir/module-ir.js";
 import { accessOf, symbolicOf } from "../effects/file-accesses.js";
 import { endsInDeadEnd } from "./dead-ends.js";
 import { promiseTailAt, slotHolds, slotLock } from "./home-made-locks.js";
-import type { Hold, Lock } from "./lock.js";
+import { type Hold, type Lock, lockKey } from "./lock.js";
 import { apply, field, hasTrait, made, SELF, type SymbolicValue } from "../paths/symbolic-value.js";
 import type { SymbolicEvaluator } from "../paths/symbolic-evaluator.js";
 
@@ -43,6 +43,7 @@ const DEEPEST_HELPER = 3;
 /** Which locks are held where. Keys are as the function that holds them sees them. */
 export class Locksets {
   private readonly holdsByDepth = Array.from({ length: DEEPEST_HELPER + 1 }, () => new Map<Fn, Hold[]>());
+  private readonly freedByDepth = Array.from({ length: DEEPEST_HELPER }, () => new Map<Call, SymbolicValue[]>());
   private readonly byCall = new Map<Call, Lock[]>();
   private readonly byEdge = new RecursiveMemo<Edge, Lock[]>();
   private readonly byPassing = new Map<Passing, Lock[]>();
@@ -204,7 +205,9 @@ export class Locksets {
         .filter(({ leaks }) => leaks)
         .map(({ lock, unproven }) => ({ lock: { ...this.lifted(lock, edge), call }, unproven })),
     );
-    if (leaked.length > 0 || call.site.use !== "awaited") return leaked;
+    // The ways to one lock multiply with the targets of each call on the way.
+    if (leaked.length > 0 || call.site.use !== "awaited")
+      return distinctBy(leaked, ({ lock, unproven }) => [lockKey(lock), lock.owner?.key, lock.shared, unproven].join());
     const name = spell(call.fn.module.ir, call.site.callee).split(".").at(-1) ?? "";
     const guessed = ACQUIRE_LIKE_NAME.test(name) ? this.guessed(call) : undefined;
     return guessed ? [{ lock: guessed }] : [];
@@ -239,6 +242,10 @@ export class Locksets {
 
   /** The keys of the locks and markers that a call releases or removes. */
   private freedBy(call: Call, depth: number): SymbolicValue[] {
+    return memo(this.freedByDepth[depth]!, call, () => distinctBy(this.findFreed(call, depth), ({ key }) => key));
+  }
+
+  private findFreed(call: Call, depth: number): SymbolicValue[] {
     const row = rowOf(call);
     const released = row?.form === "release" ? this.libraryLock(call, row) : undefined;
     if (released) return [released.key];
@@ -292,6 +299,11 @@ export function rowOf({ apis }: Call): LockCall | undefined {
     if (row) return row;
   }
   return undefined;
+}
+
+function distinctBy<T>(items: readonly T[], keyOf: (item: T) => string): T[] {
+  const seen = new Set<string>();
+  return items.filter((item) => seen.size < seen.add(keyOf(item)).size);
 }
 
 function admitsOne(limiter: SymbolicValue): boolean {
