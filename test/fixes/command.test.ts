@@ -189,6 +189,21 @@ test.each([
   expect(fixByCommand(root).stdout).toMatch(/Needs --unsafe[^]*`@wrap` may call `read`/);
 });
 
+test("a promise's executor is made async only with --unsafe, and still rejects with what it throws", async () => {
+  const root = installedProject({
+    "main.js": `const fs = require("fs");
+exports.load = async (name) => new Promise((resolve, reject) => {
+  resolve(fs.readFileSync(name, "utf8"));
+});
+`,
+    title: "Home",
+  });
+  expect(fixByCommand(root).stdout).toContain("Needs --unsafe");
+  expect(fixByCommand(root, "--unsafe").status).toBe(0);
+  const both = 'Promise.all(["title", "absent"].map((name) => require("./main").load(name).catch(({ code }) => code)))';
+  expect(await run(root, `${both}.then((all) => console.log(all.join()))`)).toBe("Home,ENOENT");
+});
+
 test("an export stays synchronous for a script that has no extension", async () => {
   const root = installedProject({
     "main.mjs": 'import { title } from "./disk.mjs";\nexport const show = async () => title();\n',

@@ -12,6 +12,8 @@ export function unusedImports(
   replaced: readonly (readonly [number, number])[],
   written: string,
 ): Node[] {
+  // `eval` can mention any name.
+  if (/\beval\(/.test(source.text)) return [];
   const isUnused = (variable: Variable): boolean => {
     const mentions = variable.references.filter((reference) => !reference.init);
     const isReplaced = ([start]: readonly number[]): boolean =>

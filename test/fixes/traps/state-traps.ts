@@ -218,7 +218,7 @@ export const STATE_TRAPS: Record<string, Trap> = {
   },
   "a plugin that is loaded by a computed name": {
     program: `import { title } from "./plugins/title.mjs"; export const own = async () => title();
-      export const any = async (name) => Object.values(await import(\`./plugins/\${name}.mjs\`))[0]().length;`,
+      export const any = async (name) => Object.values(await import(["./plugins", name + ".mjs"].join("/")))[0]().length;`,
     driver: 'return app.any("title");',
     files: { "plugins/title.mjs": `import fs from "node:fs"; export function title() { return ${PAGE}; }` },
   },
@@ -238,6 +238,11 @@ export const STATE_TRAPS: Record<string, Trap> = {
   "a library that is patched under computed names": {
     program: `for (const name of ["readFileSync"]) fs[name] = () => "patched"; export const go = async () => ${PAGE};`,
     driver: "return app.go();",
+  },
+  "an import that only eval mentions": {
+    program: `import { readFileSync } from "node:fs"; export const go = async () => readFileSync("page");
+      export const old = () => eval("typeof readFileSync");`,
+    driver: "return app.old();",
   },
   "a wait for the clock to tick": {
     program: "export async function id() { const now = Date.now(); while (Date.now() <= now); return Date.now(); }",

@@ -59,6 +59,6 @@ test.runIf(STRESS).for(Object.entries(TRAPS))("a careless repair would break %s"
   fixByCommand(fixed);
   const { stdout } = fixByCommand(forced, "--unsafe");
   if (textsIn(forced) === textsIn(original)) expect(stdout).toContain("Left to you");
-  else if (textsIn(fixed) === textsIn(original) && !/(load|title)Async/.test(textsIn(forced)))
+  else if (textsIn(fixed) === textsIn(original) && !/loadAsync/.test(textsIn(forced)))
     expect(await drive(forced, trap.driver)).not.toBe(await drive(original, trap.driver));
 });

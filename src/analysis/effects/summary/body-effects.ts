@@ -9,7 +9,6 @@ import { MUTATING_METHODS } from "../../../catalog/plain-calls.js";
 import type { Graph } from "../../callgraph/graph.js";
 import { type Call, type Edge, type Fn, methodName, receiverOf, type Spot, spotOf } from "../../callgraph/model.js";
 import type { Expr } from "../../ir/module-ir.js";
-import { definitionOf } from "../../ir/queries.js";
 import { memo } from "../../maps.js";
 import type { SymbolicEvaluator } from "../../paths/symbolic-evaluator.js";
 import type { PointsTo } from "../../points-to/points-to.js";
@@ -20,6 +19,7 @@ import { factsOf, isWaitedFor } from "./function-facts.js";
 import { ImplicitCalls } from "./implicit-calls.js";
 import { hasOnlyKnownTargets } from "./known-targets.js";
 import { alwaysBlocks, contactsOf, isLogging, libraryEffectOf } from "./library-calls.js";
+import { isFixed, isMadeWithin, isPlainFunction, mayKeepPosition } from "./makers.js";
 import { isReassigned } from "./mutations.js";
 import { EVERYTHING, ITEM, type Place, placeOf, type Places, RESULT, stepOf } from "./places.js";
 import {
@@ -283,15 +283,6 @@ export class BodyEffects {
 const CALLS_BACK =
   /^(forEach|map|flatMap|filter|find(Last)?(Index)?|some|every|reduce(Right)?|sort|then|catch|finally)$/;
 
-/** Whether a call's first argument is one of the language's own functions, such as `Boolean` or `JSON.parse`. */
-function isPlainFunction({ fn: { module }, site: { args } }: Call): boolean {
-  const root = args[0]?.kind === "member" ? args[0].object : args[0];
-  const maker = root && definitionOf(module.ir, root);
-  if (maker?.kind === "result")
-    return module.calls[maker.site]!.apis.some(({ callee }) => callee.name === "Intl.Collator");
-  return root?.kind === "global" && /^(Boolean|Number|String|JSON|console)$/.test(root.name);
-}
-
 function addUnknown(into: Effects, entry: Unknown & { readonly spot: Spot }): void {
   const { place, spot } = entry;
   // All the calls on one parameter stand or fall together.
@@ -307,39 +298,4 @@ function addUnknown(into: Effects, entry: Unknown & { readonly spot: Spot }): vo
     key,
     onParameter || place?.root.kind === "variable" ? entry : { ...entry, place: undefined },
   );
-}
-
-/** Whether nothing can change a place, as far as its root alone tells. */
-function isFixed({ root, path }: Place): boolean {
-  if (root.kind !== "variable" || isReassigned(root)) return false;
-  const { ir, calls } = root.module;
-  return (
-    path.length === 0 ||
-    ir.variables[root.id]!.assignments.every(({ value }) => {
-      const maker = value.kind === "result" ? calls[value.site]!.apis[0]?.callee : undefined;
-      return (
-        /^(literal|concat|operation|function)$/.test(value.kind) ||
-        maker?.module === "path" ||
-        maker?.name === "fileURLToPath"
-      );
-    })
-  );
-}
-
-/** Whether the receiver of `test` may be a regular expression with the flag `g` or `y`. */
-function mayKeepPosition({ root }: Place): boolean {
-  if (root.kind !== "variable") return root.kind !== "module";
-  const { ir, calls } = root.module;
-  return ir.variables[root.id]!.assignments.some(({ value }) =>
-    value.kind === "operation"
-      ? value.operands.length > 0
-      : value.kind === "result" && calls[value.site]!.site.args.length !== 1,
-  );
-}
-
-function isMadeWithin({ module }: Fn, expr: Expr, includes: (point: number) => boolean): boolean {
-  let made = definitionOf(module.ir, expr);
-  while (made.kind === "member") made = definitionOf(module.ir, made.object);
-  const maker = made.kind === "result" ? module.calls[made.site]! : undefined;
-  return maker !== undefined && maker.fn.id > 0 && maker.apis.length > 0 && includes(maker.site.to);
 }

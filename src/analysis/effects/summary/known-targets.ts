@@ -10,11 +10,7 @@ import type { PointsTo } from "../../points-to/points-to.js";
 import { ITEMS } from "../../points-to/property-names.js";
 import { isData, type Value } from "../../points-to/values.js";
 import { libraryEffectOf } from "./library-calls.js";
-
-const MOST_EXPRESSIONS = 300;
-
-/** An expression to follow back. When a member is read from it, `objects` are those that the graph has for that. */
-type Trace = [module: Module, expr: Expr, objects?: readonly Value[] | undefined];
+import { Trail } from "./trail.js";
 
 /**
  * Whether a call's targets are all that it has. The points-to analysis lists the project's functions that a callee may
@@ -25,21 +21,12 @@ export function hasOnlyKnownTargets(graph: Graph, call: Call, callback?: Expr): 
   const { pointsTo } = graph;
   if (call.bounded !== undefined || call.skipped) return false;
   const isLibrary = !callback && call.targets.length === 0;
-  const pending: Trace[] = [[call.fn.module, callback ?? call.site.callee]];
-  const seen = new Map<Trace[2], Set<unknown>>();
+  // When a member is read from an expression, the question holds the objects that the graph has for that.
+  const trail = new Trail<readonly Value[] | undefined>();
+  trail.add(call.fn.module, callback ?? call.site.callee, undefined);
   const holders = new Map<Expr, readonly Value[]>();
-  for (const [module, expr, expected] of pending) {
-    if (pending.length > MOST_EXPRESSIONS) return false;
-    const visited = memo(seen, expected, () => new Set());
-    const isNew = (key: unknown): boolean => !visited.has(key) && Boolean(visited.add(key));
-    const follow = (value: Expr | undefined, from = module): void =>
-      void (value && pending.push([from, value, expected]));
+  for (const { module, expr, question: expected, isNew, follow } of trail.leads()) {
     switch (expr.kind) {
-      case "variable": {
-        const variable = module.ir.variables[expr.id]!;
-        if (isNew(variable)) for (const { value } of variable.assignments) follow(value);
-        break;
-      }
       case "parameter": {
         const fn = module.functions[expr.fn]!;
         if (!isNew(fn.ir.parameters[expr.index])) break;
@@ -58,7 +45,7 @@ export function hasOnlyKnownTargets(graph: Graph, call: Call, callback?: Expr): 
       case "member": {
         if (!isNew(expr)) break;
         const objects = memo(holders, expr, () => pointsTo.valuesOf(module, expr.object));
-        pending.push([module, expr.object, objects]);
+        trail.add(module, expr.object, objects);
         if (definitionOf(module.ir, expr.object).kind === "module") break;
         for (const object of objects) {
           if (object.kind !== "object") continue;
@@ -67,13 +54,14 @@ export function hasOnlyKnownTargets(graph: Graph, call: Call, callback?: Expr): 
           const { properties = [], items = [], parents = [], kind } = object.allocation ?? {};
           const held = properties.flatMap(([key, value]) => (key === expr.name ? value : []));
           for (const value of [...held, ...items]) follow(value, object.module);
-          if (kind === "object") for (const parent of parents) pending.push([object.module, parent]);
+          if (kind === "object") for (const parent of parents) trail.add(object.module, parent, undefined);
         }
         const own = objects.filter((value) => value.kind === "object");
         for (const name of [expr.name, ITEMS])
           for (const { module: writer, store } of pointsTo.storesInto(own, name))
             if (!writer.file.isTest) follow(store.value, writer);
-        for (const object of own.filter(isNew)) pending.push(...graph.index(mixedIn).get(object));
+        for (const object of own.filter(isNew))
+          for (const [from, source] of graph.index(mixedIn).get(object)) trail.add(from, source, undefined);
         break;
       }
       // Where much plain data comes together the graph drops it, along with what its members hold.
@@ -86,25 +74,19 @@ export function hasOnlyKnownTargets(graph: Graph, call: Call, callback?: Expr): 
         if (!isNew(maker)) break;
         if (maker.bounded !== undefined) return false;
         if (maker.targets.length > 0) {
-          pending.push([module, maker.site.callee]);
+          trail.add(module, maker.site.callee, undefined);
           for (const { callee } of maker.site.kind === "new" ? [] : maker.targets)
             for (const value of callee.ir.returns) follow(value, callee.module);
         } else if (libraryEffectOf(maker) === "passes") follow(maker.site.args[0]);
         else if (maker.apis.some(({ callee }) => callee.name === "JSON.parse")) break;
         else if (isLibrary && maker.apis.length > 0) {
-          pending.push([module, maker.site.callee]);
+          trail.add(module, maker.site.callee, undefined);
           if (maker.apis.some(({ callee }) => callee.name === "promisify")) follow(maker.site.args[0]);
         } else if (methodEffectOf(methodName(maker)) === "passes" && !MUTATING_METHODS.has(methodName(maker)))
           follow(receiverOf(maker));
         else return false;
         break;
       }
-      case "either":
-        for (const option of expr.options) follow(option);
-        break;
-      case "cast":
-        follow(expr.value);
-        break;
       case "module":
         if (!isLibrary && !pointsTo.moduleOf(module, expr.specifier)) return false;
         break;
@@ -114,14 +96,14 @@ export function hasOnlyKnownTargets(graph: Graph, call: Call, callback?: Expr): 
       default:
     }
   }
-  return true;
+  return !trail.isCutShort;
 }
 
 /** By object: those whose members a module gives it, as `Object.assign` does. */
-function mixedIn(module: Module, pointsTo: PointsTo): [Value, Trace][] {
+function mixedIn(module: Module, pointsTo: PointsTo): [Value, [Module, Expr]][] {
   return (module.file.isTest ? [] : module.ir.stores).flatMap(({ object, name, value }) =>
     name === COPIES || name === INHERITS
-      ? pointsTo.valuesOf(module, object).map((target): [Value, Trace] => [target, [module, value]])
+      ? pointsTo.valuesOf(module, object).map((target): [Value, [Module, Expr]] => [target, [module, value]])
       : [],
   );
 }

@@ -53,6 +53,16 @@ export function asHandler(
   return [];
 }
 
+/** `new Promise` rejects with what its executor throws, but not with what an async one does, which has to do that itself. */
+export function asExecutor(site: FixSite, plan: Plan, fn: Fn, node: FunctionNode): Objection {
+  const { body, params } = node;
+  const [, reject] = params;
+  if (!is(reject, "Identifier") || !is(body, "BlockStatement") || body.loc.start.line === body.loc.end.line)
+    return refuted("callers", "`new Promise()` does not wait for its callback");
+  plan.edit(site, fn, (draft) => forwardErrors(site, draft, node, reject.name));
+  return unknown("callers", "`new Promise()` does not wait for its callback, which is better written without it");
+}
+
 /** Whether a statement of a handler is a plain read, or a `try` whose `catch` only logs and answers. */
 function throwsNothing(site: FixSite, fn: Fn, statement: Node): boolean {
   if (!is(statement, "TryStatement")) return PLAIN_READ.test(site.source.getText(statement));

@@ -1,13 +1,6 @@
 import { PROMISE_METHODS } from "../../../catalog/callback-takers.js";
 import { TEST_REGISTRAR } from "../../../catalog/handler-contracts.js";
-import {
-  type Call,
-  type Edge,
-  type Fn,
-  methodName,
-  type Module,
-  regionsAround,
-} from "../../../analysis/callgraph/model.js";
+import { type Call, type Edge, type Fn, methodName, regionsAround } from "../../../analysis/callgraph/model.js";
 import { functionName } from "../../../analysis/checks/wording.js";
 import { promiseChainOf } from "../../../analysis/effects/summary/function-facts.js";
 import { contactsOf, libraryEffectOf } from "../../../analysis/effects/summary/library-calls.js";
@@ -22,7 +15,7 @@ import { type Objection, refuted, unknown } from "../../safety/obligation.js";
 import { References } from "../../safety/callers/references.js";
 import { mayGiveThenable } from "../../safety/callers/thenables.js";
 import type { Plan } from "../plan.js";
-import { asHandler, rejectionDiffers } from "./handlers.js";
+import { asExecutor, asHandler, rejectionDiffers } from "./handlers.js";
 import { retypeSignatures } from "./signatures.js";
 
 /** What follows from making a function async. */
@@ -46,6 +39,7 @@ export function makeAsync(site: FixSite, plan: Plan, fn: Fn): Consequences {
   const iteration = givesPromise(fn, node) ? undefined : iterationOf(site, fn, node);
   if (iteration) return { ...NONE, iteration };
   plan.edit(site, fn, (draft) => declareAsync(site, draft, node));
+  if (fn.ir.isExecutor) return (plan.require(asExecutor(site, plan, fn, node)), NONE);
   const callbacks = fn.incoming.filter(({ kind, through }) => kind === "callback" && !through);
   const calls = fn.incoming.filter(({ kind }) => kind === "call").map(({ call }) => call);
   if (namesIn(site.source).has("eval")) plan.require(unknown("callers", `\`eval\` may call ${name}`));

@@ -33,18 +33,19 @@ export function promise({ text }: SourceFile, draft: EditSet, type: Range | unde
   draft.insert(type[1], ">", "close-inner");
 }
 
-/** Hands what a handler throws to `next`, as Express 4 does for a handler that is not `async`. */
+/** Hands what a function throws to its parameter `given`, or to a new `next`, as its caller did while it was not `async`. */
 export function forwardErrors(
   { source, isTypeScript }: FixSite,
   draft: EditSet,
   node: FunctionNode,
-  next = "next",
+  given?: string,
 ): void {
   if (!draft.claims(node.body)) return;
   const { newline, indent, semicolon } = layoutOf(source);
   const { params, body } = node;
+  const next = given ?? "next";
   const isTyped = isTypeScript && params.some((param) => "typeAnnotation" in param && param.typeAnnotation);
-  if (params.length === 2)
+  if (given === undefined)
     draft.insert(params[1]!.range[1], `, next${isTyped ? ": (error: unknown) => void" : ""}`, "close");
   const outer = newline + indentOf(source, source.getLastToken(body)!);
   const inner = outer + indent;

@@ -3,32 +3,19 @@ import { PROMISE_METHODS } from "../../../catalog/callback-takers.js";
 import { type Call, type Fn, methodName, type Module, receiverOf } from "../../../analysis/callgraph/model.js";
 import { hasUnseenCallers } from "../../../analysis/callgraph/unseen-callers.js";
 import { alwaysBlocks, contactsOf, libraryEffectOf } from "../../../analysis/effects/summary/library-calls.js";
+import { Trail } from "../../../analysis/effects/summary/trail.js";
 import { type Expr, memberOf } from "../../../analysis/ir/module-ir.js";
 import { ITEMS } from "../../../analysis/points-to/property-names.js";
 import type { PointsTo } from "../../../analysis/points-to/points-to.js";
 
-const MOST_EXPRESSIONS = 300;
-
-/** An expression to follow back. With `isHolder`, the question is about what it holds. */
-type Trace = [module: Module, expr: Expr, isHolder: boolean];
-
 /** Whether a function that is not async may give something with a `then`, which an `await` of its call would unwrap. */
 export function mayGiveThenable(pointsTo: PointsTo, fn: Fn): boolean {
-  const pending = fn.ir.returns.map((value): Trace => [fn.module, value, false]);
-  const seen = [new Set<unknown>(), new Set<unknown>()];
-  for (const [module, expr, isHolder] of pending) {
-    if (pending.length > MOST_EXPRESSIONS) return true;
-    const visited = seen[Number(isHolder)]!;
-    const isNew = (key: unknown): boolean => !visited.has(key) && Boolean(visited.add(key));
-    const follow = (value: Expr | undefined, from = module, holds = isHolder): void =>
-      void (value && pending.push([from, value, holds]));
+  // The question is whether what an expression holds is meant, and not the expression itself.
+  const trail = new Trail<boolean>();
+  for (const value of fn.ir.returns) trail.add(fn.module, value, false);
+  for (const { module, expr, question: isHolder, isNew, follow } of trail.leads()) {
     const hasThen = (): boolean => pointsTo.functionsOf(module, memberOf(expr, "then")).length > 0;
     switch (expr.kind) {
-      case "variable": {
-        const variable = module.ir.variables[expr.id]!;
-        if (isNew(variable)) for (const { value } of variable.assignments) follow(value);
-        break;
-      }
       case "parameter": {
         const owner = module.functions[expr.fn]!;
         // What a caller's data holds is taken to be data.
@@ -40,7 +27,7 @@ export function mayGiveThenable(pointsTo: PointsTo, fn: Fn): boolean {
       case "member":
       case "item": {
         if (!isNew(expr)) break;
-        follow(expr.object, module, true);
+        trail.add(module, expr.object, true);
         const objects = pointsTo.valuesOf(module, expr.object).filter((value) => value.kind === "object");
         for (const { module: writer, store } of pointsTo.storesInto(objects, expr.kind === "item" ? ITEMS : expr.name))
           follow(store.value, writer);
@@ -50,7 +37,7 @@ export function mayGiveThenable(pointsTo: PointsTo, fn: Fn): boolean {
         const { properties, items } = module.ir.allocations[expr.id]!;
         if (!isHolder && hasThen()) return true;
         if (isHolder && isNew(properties))
-          for (const value of [...properties.map(([, held]) => held), ...items]) follow(value, module, false);
+          for (const value of [...properties.map(([, held]) => held), ...items]) trail.add(module, value, false);
         break;
       }
       case "this":
@@ -62,7 +49,7 @@ export function mayGiveThenable(pointsTo: PointsTo, fn: Fn): boolean {
         if (call.targets.length === 0) {
           const sources = sourcesOf(call);
           if (!sources && !isHolder) return true;
-          for (const [source, holds] of sources ?? []) follow(source, module, holds || isHolder);
+          for (const [source, holds] of sources ?? []) trail.add(module, source, holds || isHolder);
         } else if (call.site.kind === "new") {
           if (!isHolder && hasThen()) return true;
         } else {
@@ -73,16 +60,10 @@ export function mayGiveThenable(pointsTo: PointsTo, fn: Fn): boolean {
         }
         break;
       }
-      case "either":
-        for (const option of expr.options) follow(option);
-        break;
-      case "cast":
-        follow(expr.value);
-        break;
       default:
     }
   }
-  return false;
+  return trail.isCutShort;
 }
 
 /** What a library call may hand back, or hand back an item of. Nothing if it may make a promise. */
