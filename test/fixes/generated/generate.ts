@@ -71,6 +71,30 @@ const OPERATIONS = {
   twoExits: `${READ} if (text.length > 1) return text; if (id === 1) return "first"; ${WRITE} await fs.promises.stat("page.txt"); return text + "!";`,
 } as const;
 
+const inTurn = (body: string) => `await turns.run(async () => { ${body} })`;
+const THEN = 'await fs.promises.stat("page.txt");';
+
+/**
+ * The operations that wait between an update and more work, with the updates taking turns. The racy form can do all
+ * that this one does, but so seldom that a sample of its schedules would not show it.
+ */
+const IN_TURNS: Partial<Record<keyof typeof OPERATIONS, string>> = {
+  skipping: `for (const part of ["a", "b"]) ${inTurn(`${READ} if (text.endsWith("a") && id === 2) return; ${WRITE}`)};`,
+  oneExit: `const text = ${inTurn(`${READ} if (text.length <= 1) ${WRITE} return text;`)}; if (text.length > 1) return "full"; ${THEN} return text;`,
+  twoExits: `const text = ${inTurn(`${READ} if (text.length <= 1 && id !== 1) ${WRITE} return text;`)}; if (text.length > 1) return text; if (id === 1) return "first"; ${THEN} return text + "!";`,
+};
+
+/** The program held to those of its schedules in which no two updates overlap, if it has such an operation. */
+export function inTurnsOf(recipe: Recipe): Record<string, string> | undefined {
+  const body = IN_TURNS[recipe.operation];
+  if (!body) return undefined;
+  const turns = '\nimport { Mutex as Turns } from "eslint-plugin-interlock/locks";\nconst turns = new Turns();\n';
+  const held = (text: string) => text.replace(OPERATIONS[recipe.operation], () => body) + turns;
+  return Object.fromEntries(
+    Object.entries(programOf(recipe)).map(([name, text]) => [name, name.endsWith(".mjs") ? held(text) : text]),
+  );
+}
+
 /** What comes before and after the operation. `seen` is a local variable. */
 const BEFORE = {
   nothing: "",

@@ -4,7 +4,7 @@ import { afterEach, expect, test } from "vitest";
 import { removeTemporaryProjects, temporaryProject } from "../../harness/lint.js";
 import { STRESS } from "../../harness/stress.js";
 import { fix, fixByCommand } from "../checks.js";
-import { programOf, recipeFor } from "./generate.js";
+import { inTurnsOf, programOf, recipeFor } from "./generate.js";
 import { Program } from "./observe.js";
 
 afterEach(removeTemporaryProjects);
@@ -62,11 +62,12 @@ async function trial(seeds: number[], fixers: (keyof typeof FIXERS)[]) {
       const outcomes = await new Program(recipe, fixed, data).outcomes(SCHEDULES).catch((error) => [String(error)]);
       let novel = [...outcomes].filter((outcome) => !allowed!.has(outcome));
       // A program that already waits somewhere can do more than its calls do one by one.
-      if (novel.length > 0)
-        for (const outcome of await original.outcomes(
-          fixer.endsWith("--unsafe") && !STRESS ? 4 * SCHEDULES : 40 * SCHEDULES,
-        ))
-          novel = novel.filter((one) => one !== outcome);
+      const runs = SCHEDULES * (fixer.endsWith("--unsafe") && !STRESS ? 4 : 40);
+      for (const reference of [inTurnsOf(recipe), files]) {
+        const more =
+          reference && novel.length > 0 ? await new Program(recipe, reference, data).outcomes(runs) : undefined;
+        novel = novel.filter((one) => !more?.has(one));
+      }
       if (novel[0])
         tally.broken.push(
           `seed ${seed} after ${fixer}: ${novel[0]}, not ${[...allowed][0]}\n${JSON.stringify(recipe)}`,
@@ -83,7 +84,7 @@ test.each(seedsFrom(0, PROGRAMS / BATCH).map((batch) => batch * BATCH + 1))(
   `none of the ${BATCH} programs from seed %i behaves differently after a fix`,
   async (first) => {
     const { changed, broken } = await trial(seedsFrom(first, BATCH), ["eslint --fix", "interlock fix"]);
-    if (STRESS) console.log(`seeds from ${first}: ${changed} of ${BATCH} programs were edited`);
+    if (STRESS) console.log(`seeds from ${first}: ${changed} of ${BATCH} programs were edited\n${broken.join("\n")}`);
     expect(broken.join("\n")).toBe("");
     expect(changed).toBeGreaterThan(BATCH / 12);
   },
