@@ -1,5 +1,5 @@
 import type { ApiName } from "../../catalog/api-name.js";
-import { runsAmongOthers } from "../../analysis/callgraph/callers.js";
+import { callersOf, runsAmongOthers } from "../../analysis/callgraph/callers.js";
 import type { Call, Fn } from "../../analysis/callgraph/model.js";
 import { hasUnseenCallers } from "../../analysis/callgraph/unseen-callers.js";
 import { noEffects } from "../../analysis/effects/summary/effects.js";
@@ -162,6 +162,7 @@ export function proveHolds(workspace: Workspace, assumed: Assumed, holds: readon
   }
   if (obligations.every(({ status }) => status === "proved"))
     obligations.push(...proveWaiters(workspace, assumed, holds));
+  obligations.push(...proveWaysOfWaiting(workspace, holds));
   const stuck = holds.find(({ form, fn }) => form === "sync" && fn.id > 0);
   if (stuck && holds.some(({ form }) => form !== "sync"))
     obligations.push(
@@ -183,6 +184,35 @@ export function proveHolds(workspace: Workspace, assumed: Assumed, holds: readon
 
 function isFileLock({ name }: ApiName): boolean {
   return name === "withFileLock";
+}
+
+function takesOurLock({ module, name }: ApiName): boolean {
+  return module.endsWith("/locks") && /^(withFileLock|updateFile|lockFile)(Sync)?$/.test(name);
+}
+
+/** A synchronous wait fails while async code of its thread holds the lock, even code that never touches the file. */
+function proveWaysOfWaiting(workspace: Workspace, holds: readonly Hold[]): Obligation[] {
+  const shared = workspace.one(SharedFiles);
+  const ours = holds.filter(({ own, fn, form }) => !own && (form !== "sync" || mayRunLate(fn)));
+  return (ours.length > 0 ? workspace.analysis.graph.apiCalls(takesOurLock) : []).flatMap((call) => {
+    const lock = call.fn.module.file.isTest || call.fn.id === 0 ? undefined : workspace.held.takenBy(call);
+    const named = lock ? shared.filesNamed(call.fn, lock.key) : [];
+    const clashes = ({ form, files }: Hold): boolean =>
+      named.some((one) => files.some((file) => mayBeSame(one, file))) && isTakenAsync(lock!) === (form === "sync");
+    return ours.some(clashes)
+      ? unknown(
+          "lock",
+          `${workspace.wording.cite(call)} waits for the lock in another way, and the synchronous wait could fail`,
+        )
+      : [];
+  });
+}
+
+/** Whether anything but a module's top level can start `fn`. */
+function mayRunLate(fn: Fn): boolean {
+  const reached = new Set([fn]);
+  for (const inner of reached) for (const { call } of callersOf(inner)) reached.add(call.fn);
+  return runsAmongOthers(fn) || [...reached].some((inner) => inner.id > 0 && hasUnseenCallers(inner));
 }
 
 /** Code that takes one of the locks already may have found it always free, and can now be made to wait for it. */

@@ -114,7 +114,9 @@ export class Program {
     const names = fs
       .readdirSync(this.folder, { recursive: true, encoding: "utf8" })
       .filter((name) => /\.txt$|note-\d+$/.test(name));
-    return names.sort().map((name) => `${name}=${fs.readFileSync(join(this.folder, name), "utf8")}`);
+    // Its two updates a call could always come in any order among the others', so all that counts is which are kept.
+    const seen = (text: string) => (this.recipe.operation === "skipping" ? [...text].sort().join("") : text);
+    return names.sort().map((name) => `${name}=${seen(fs.readFileSync(join(this.folder, name), "utf8"))}`);
   }
 }
 

@@ -164,6 +164,13 @@ export const FILE_TRAPS: Record<string, Trap> = {
       export async function bump(name) { const text = await load(name); await fs.promises.writeFile(\`\${name}.txt\`, text + "1"); }`,
     driver: 'await app.bump("out/side").catch(() => {}); return fs.existsSync("out");',
   },
+  "a synchronous update while async code holds the lock for other work": {
+    program: `import { withFileLock } from "eslint-plugin-interlock/locks";
+      export const hold = (work) => withFileLock("page", work);
+      export function bump() { fs.writeFileSync("page", ${PAGE} + "1"); }`,
+    driver: `let go; const held = app.hold(() => new Promise((done) => (go = done))); while (!go) await new Promise(setImmediate);
+      try { app.bump(); return "done"; } finally { go(); await held; }`,
+  },
   "a var that the catch reads": {
     program: `export async function bump() { try { var text = await fs.promises.readFile("page", "utf8"); JSON.parse(text);
       await fs.promises.writeFile("page", text + "1"); } catch { return text; } }`,
