@@ -38,6 +38,7 @@ export type Expr =
   | { readonly kind: "literal"; readonly value: string | number | boolean | null }
   | { readonly kind: "variable"; readonly id: number; readonly point: number }
   | { readonly kind: "global"; readonly name: string }
+  /** It may lie past those that are declared, when `arguments` is passed on. */
   | { readonly kind: "parameter"; readonly fn: number; readonly index: number }
   | { readonly kind: "this"; readonly fn: number }
   | { readonly kind: "module"; readonly specifier: string; readonly as: "require" | "namespace" }

@@ -70,7 +70,8 @@ export function spellPlace({ root, path }: Place): string {
   const names = path.filter((step) => step !== ITEM && step !== RESULT && step !== EVERYTHING && step[0] !== "<");
   if (root.kind === "variable") names.unshift(root.module.ir.variables[root.id]!.name);
   else if (root.kind === "global") names.unshift(root.name);
-  else if (root.kind === "parameter") names.unshift(root.index < 0 ? "this" : root.fn.ir.parameters[root.index]!.name);
+  else if (root.kind === "parameter")
+    names.unshift(root.index < 0 ? "this" : (root.fn.ir.parameters[root.index]?.name ?? "arguments"));
   return names.filter(Boolean).join(".") || "an object";
 }
 

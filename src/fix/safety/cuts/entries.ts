@@ -105,7 +105,7 @@ function attachedIn(module: Module, pointsTo: PointsTo): [string, true][] {
   return (file.isTest ? [] : ir.stores).flatMap(({ object, name, value, to }): [string, true][] => {
     let root = definitionOf(ir, object);
     while (root.kind === "member") root = definitionOf(ir, root.object);
-    const holder = root.kind === "parameter" ? ir.functions[root.fn]!.parameters[root.index]!.name : "";
+    const holder = root.kind === "parameter" ? (ir.functions[root.fn]!.parameters[root.index]?.name ?? "") : "";
     if (name === undefined || !(REQUEST_PARAMETER.test(holder) || RESPONSE_PARAMETER.test(holder))) return [];
     // What a package gives as a request's body is that body, parsed.
     const outlives = ({ root: from }: Place): boolean =>
@@ -156,5 +156,5 @@ export function mayAnswer(entry: Unknown): boolean {
 function passesError({ fn: { module }, site }: Call): boolean {
   const callee = site.args.length > 0 ? definitionOf(module.ir, site.callee) : undefined;
   const handler = callee?.kind === "parameter" && callee.index === 2 ? module.functions[callee.fn]! : undefined;
-  return handler?.ir.parameters[2]!.name === "next" && handlesRequests(handler);
+  return handler?.ir.parameters[2]?.name === "next" && handlesRequests(handler);
 }

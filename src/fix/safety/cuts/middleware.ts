@@ -181,9 +181,10 @@ function passesOn({ fn: { module }, site, targets }: Call): boolean {
     const isHandler =
       role?.timing === "handler" ||
       incoming.some(({ call }) => methodName(call) === "use") ||
-      REQUEST_PARAMETER.test(ir.parameters[0]!.name);
-    const { name } = ir.parameters[given.index]!;
-    return isHandler && (name === "next" || (given.index === ir.parameters.length - 1 && isCalled));
+      REQUEST_PARAMETER.test(ir.parameters[0]?.name ?? "");
+    // What is read from `arguments` need not be declared.
+    const name = ir.parameters[given.index]?.name;
+    return isHandler && (name === "next" || (given.index >= ir.parameters.length - 1 && isCalled));
   };
   const isSilent = site.args.every((arg) => arg.kind === "literal" && arg.value === null);
   return (isSilent && isNext(site.callee, true)) || (targets.length > 0 && site.args.some((arg) => isNext(arg, false)));

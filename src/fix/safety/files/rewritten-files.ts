@@ -98,7 +98,7 @@ function comesFromClient({ ir, calls, functions }: Module, data: Expr, depth: nu
   if (root.kind !== "parameter") return false;
   const { index } = root;
   const owner = functions[root.fn]!;
-  if (REQUEST_PARAMETER.test(owner.ir.parameters[index]!.name))
+  if (REQUEST_PARAMETER.test(owner.ir.parameters[index]?.name ?? ""))
     return path.some((step) => step === "body" || step === "query");
   return (
     depth > 0 &&
