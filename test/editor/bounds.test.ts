@@ -1,6 +1,7 @@
 import { renameSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
+import { Analysis, DEFAULT_RACES } from "../../src/analysis/analysis.js";
 import { Graph } from "../../src/analysis/callgraph/graph.js";
 import { LiveAnalysis } from "../../src/analysis/incremental/live-analysis.js";
 import { Project } from "../../src/analysis/project/project.js";
@@ -104,4 +105,17 @@ test("files give the same graph in whatever order they come", () => {
   const whole = new Graph({ ...snapshot, files: snapshot.files.filter((file) => !rest.includes(file)) });
   expect(rest.length).toBeLessThan(4);
   expect(firstDifference(graphText(graph), graphText(whole))).toBeUndefined();
+});
+
+test("the ways above a wide call are followed only so far, which keeps the finding and is marked", () => {
+  const main = `${FS} import express from "express";
+    const save = async () => fs.promises.writeFile("a.json", (await fs.promises.readFile("a.json")) + "!");
+    const table = { save, ${many(40, (i) => `h${i}: () => 1,`)} };
+    const emit = (name) => table[name]();
+    ${many(1000, (i) => `express().get("/${i}", (req) => emit(req.query.name));`)}`;
+  const analysis = Analysis.of(new Project(temporaryProject({ "main.js": main })).view().snapshot);
+  const races = analysis.races(DEFAULT_RACES);
+  expect(races.findingsIn(analysis.graph.modules[0]!).map(({ kind }) => kind)).toEqual(["lost-update"]);
+  expect(races.uses.bounds()).toHaveLength(1);
+  expect(races.uses.all.length).toBeLessThan(1000);
 });

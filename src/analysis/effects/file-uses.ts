@@ -41,6 +41,7 @@ interface Mark {
 export class FileUses {
   private readonly propagations = new Map<Access, EffectPropagation<Mark>>();
   private readonly byStage = new Map<Steps<Mark>, FileUse[]>();
+  private readonly byAccess = new Map<Access, FileUse[]>();
   private readonly byFile = new Map<string, FileUse[]>();
   private readonly byFunction = new Map<Fn, Map<Call, FileUse[]>>();
   private readonly pairsByRead = new Map<Call, ReadWritePair[]>();
@@ -63,8 +64,8 @@ export class FileUses {
     return (this.knownAll ??= writesFirst(this.index.all).flatMap((access) => this.ofAccess(access)));
   }
 
-  ofAccess(access: Access): FileUse[] {
-    return this.index.stagesOf(access).flatMap((stage) => this.of(stage));
+  ofAccess(access: Access): readonly FileUse[] {
+    return memo(this.byAccess, access, () => this.index.stagesOf(access).flatMap((stage) => this.of(stage)));
   }
 
   of(stage: Stage): readonly FileUse[] {

@@ -1,5 +1,6 @@
 import { append, extended, memo } from "../maps.js";
 import { type Call, type Edge, encloses, type Fn } from "../callgraph/model.js";
+import { derived } from "../callgraph/derived.js";
 import { callersOf, giverOf, isAnyCallersCallback } from "../callgraph/callers.js";
 import { type Access, fileOf, symbolicOf } from "./file-accesses.js";
 import type { Locksets } from "../locksets/locksets.js";
@@ -21,7 +22,7 @@ export interface Steps<Mark> {
   readonly all: readonly Step<Mark>[];
   /** Without those whose like came earlier. */
   readonly distinct: readonly Step<Mark>[];
-  /** The steps that were not followed, because their functions already saw the access in too many ways. */
+  /** The steps that were not followed, because the access was already seen in too many ways. */
   readonly dropped: readonly Step<Mark>[];
 }
 
@@ -34,6 +35,7 @@ interface Arrival<Mark> {
   readonly forks: number;
   /** The call that handed over the callback below, while the way is inside the function that was handed it. */
   readonly giver?: Call;
+  readonly isAboveWide?: boolean;
 }
 
 /** The ways in which one function may see one access to one file. No bound is shared among files or functions. */
@@ -41,6 +43,9 @@ const MOST_VARIANTS = 32;
 /** After this many forks the ways are multiplying, and two a function will do. */
 const MOST_FORKS = 4;
 const LONGEST_CYCLE = 16;
+/** A call with more edges than this is wide. Such calls can join a whole program into one cycle. */
+const MOST_EDGES = 32;
+const MOST_STEPS_ABOVE_WIDE = 300;
 
 /**
  * Follows one access up the call graph, putting arguments in for parameters. The steps at which the path still depends
@@ -83,8 +88,14 @@ export class EffectPropagation<Mark> {
     const seen = new Map<Fn, readonly string[]>();
     const crossed = new Map<Call, Set<string>>();
     const queue = [...start];
-    for (const { call, file, edge, below, forks, giver } of queue) {
+    let aboveWide = 0;
+    for (const { call, file, edge, below, forks, giver, isAboveWide } of queue) {
+      if (isAboveWide && ++aboveWide > MOST_STEPS_ABOVE_WIDE + 1) continue;
       const step = new Step(held, access, call, file, edge, below);
+      if (isAboveWide && aboveWide > MOST_STEPS_ABOVE_WIDE) {
+        dropped.push(step);
+        continue;
+      }
       step.mark = marker.mark(step, below?.mark);
       all.push(step);
       const key = `${Number(step.suspends)}${marker.key(step)}|${file.open ? file.key : ""}|${placeOf(giver)}`;
@@ -110,7 +121,15 @@ export class EffectPropagation<Mark> {
           if (keys.has(key)) continue;
           keys.add(key);
         }
-        const arrival = { call: up.call, file: lifted, edge: up, below: step, forks: further, giver: next };
+        const arrival = {
+          call: up.call,
+          file: lifted,
+          edge: up,
+          below: step,
+          forks: further,
+          giver: next,
+          isAboveWide: isAboveWide || wideCallsOf(up.call.fn).has(up.call),
+        };
         if (file.open && !lifted.open) append(this.waiting, lifted.key, arrival);
         else queue.push(arrival);
       }
@@ -118,6 +137,8 @@ export class EffectPropagation<Mark> {
     return { all, distinct, dropped };
   }
 }
+
+const wideCallsOf = derived(({ calls }: Fn) => new Set(calls.filter(({ edges }) => edges.length > MOST_EDGES)));
 
 function placeOf(call: Call | undefined): string {
   return call ? `${call.fn.index}.${call.site.to}` : "";

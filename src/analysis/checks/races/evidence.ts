@@ -10,7 +10,7 @@ import { readsStream } from "../../callgraph/one-shot/openings.js";
 import { accessOf, isChange } from "../../effects/file-accesses.js";
 import type { FileUse, FileUses } from "../../effects/file-uses.js";
 import { isInterruptible } from "../../effects/interruptions.js";
-import { descend } from "../../effects/propagation.js";
+import { descend, type Step } from "../../effects/propagation.js";
 import type { ReadWritePair } from "../../effects/read-write-pairs.js";
 import { isCertain } from "../../locksets/lock.js";
 import { memo } from "../../maps.js";
@@ -29,6 +29,8 @@ import {
   writesJson,
 } from "./stakes.js";
 
+type Side = "server" | "command" | undefined;
+
 const forksServer = ({ module, name }: ApiName): boolean => module === "cluster" && name === "fork";
 
 /**
@@ -37,6 +39,9 @@ const forksServer = ({ module, name }: ApiName): boolean => module === "cluster"
  */
 export class Evidence {
   private readonly interruptible = new Map<ReadWritePair, boolean>();
+  private readonly verdicts = new Map<FileUse, boolean>();
+  private readonly sides = new Map<FileUse, Side>();
+  private readonly inProgram = new Map<Call, boolean>();
   private knownApplication: boolean | undefined;
   private knownClustered: boolean | undefined;
 
@@ -47,19 +52,9 @@ export class Evidence {
     private readonly oneShot: OneShot,
   ) {}
 
-  ofPair(use: FileUse, pair: ReadWritePair): boolean {
-    if (this.isWaived(use) || isClaim(use, pair)) return true;
-    // A migration is applied once, and before the code that needs it serves.
-    if (use.overlap?.kind === "exported" && isMigration(use.overlap.fn)) return false;
-    const isOpen = this.isInterruptible(pair);
-    if (pair.kind === "create-race")
-      return isOpen && this.overlapsItself(use) && (refusesTakenName(pair) || this.rivalsOf(use).some(addsData));
-    if (isDoubtful(use, pair)) return false;
-    if (isOpen && (this.overlapsItself(use) || actsForCallers(use))) return true;
-    const others = this.rivalsOf(use);
-    const meets = (other: FileUse): boolean => this.isServing(other) && (isOpen || this.isOpenUpdate(other));
-    if (use.overlap && others.some(meets)) return true;
-    return this.hasOtherProcess(use, others);
+  /** For the use's own read-write pair. */
+  ofPair(use: FileUse): boolean {
+    return memo(this.verdicts, use, () => use.pair !== undefined && this.judgePair(use, use.pair));
   }
 
   /** For a write in place that can meet itself. */
@@ -80,6 +75,21 @@ export class Evidence {
       return false;
     if (other && this.isServing(use) && (this.takesTime(use) || this.takesTime(other))) return true;
     return this.hasOtherProcess(use, other ? [other] : []);
+  }
+
+  private judgePair(use: FileUse, pair: ReadWritePair): boolean {
+    if (this.isWaived(use) || isClaim(use, pair)) return true;
+    // A migration is applied once, and before the code that needs it serves.
+    if (use.overlap?.kind === "exported" && isMigration(use.overlap.fn)) return false;
+    const isOpen = this.isInterruptible(pair);
+    if (pair.kind === "create-race")
+      return isOpen && this.overlapsItself(use) && (refusesTakenName(pair) || this.rivalsOf(use).some(addsData));
+    if (isDoubtful(use, pair)) return false;
+    if (isOpen && (this.overlapsItself(use) || actsForCallers(use))) return true;
+    const others = this.rivalsOf(use);
+    const meets = (other: FileUse): boolean => this.isServing(other) && (isOpen || this.isOpenUpdate(other));
+    if (use.overlap && others.some(meets)) return true;
+    return this.hasOtherProcess(use, others);
   }
 
   private isWaived(use: FileUse): boolean {
@@ -133,21 +143,27 @@ export class Evidence {
     if (use.pair && [use, ...others].some(isLocked)) return true;
     if (this.isServing(use) && (this.knownClustered ??= this.graph.apiCalls(forksServer).length > 0)) return true;
     const side = this.sideOf(use);
-    // A command and a server may build one path from different variables.
-    const alike = this.uses.ofAccess(use.access).filter(({ pair }) => pair !== use.pair);
     if (side !== "server" && isPerUser(use.file)) return true;
     // Users run a package's commands side by side. A script has its checkout to itself.
     if (side === "command" && descend(use.top).some(({ call }) => call.fn.module.file.isEntry)) return true;
-    return side !== undefined && [...others, ...alike].some((other) => (this.sideOf(other) ?? side) !== side);
+    if (side === undefined) return false;
+    const isOpposite = (other: FileUse): boolean => (this.sideOf(other) ?? side) !== side;
+    // A command and a server may build one path from different variables.
+    const alike = this.uses.ofAccess(use.access);
+    return others.some(isOpposite) || alike.some((other) => other.pair !== use.pair && isOpposite(other));
   }
 
   /** Which program makes a change, if only one does. What both a command and a handler run is set-up work. */
-  private sideOf(use: FileUse): "server" | "command" | undefined {
+  private sideOf(use: FileUse): Side {
+    if (this.sides.has(use)) return this.sides.get(use);
     const ways = this.uses.sharing(use).filter(({ access, pair }) => access === use.access && pair === use.pair);
-    const isCommand = (way: FileUse): boolean =>
-      !this.isServing(way) && descend(way.top).some(({ call }) => this.oneShot.kindAt(spotOf(call)) === "program");
+    const isProgram = ({ call }: Step): boolean =>
+      memo(this.inProgram, call, () => this.oneShot.kindAt(spotOf(call)) === "program");
+    const isCommand = (way: FileUse): boolean => !this.isServing(way) && descend(way.top).some(isProgram);
     const [isServed, isRun] = [ways.some((way) => this.isServing(way)), ways.some(isCommand)];
-    return isServed === isRun ? undefined : isServed ? "server" : "command";
+    const side = isServed === isRun ? undefined : isServed ? "server" : "command";
+    for (const way of ways) this.sides.set(way, side);
+    return side;
   }
 
   /**

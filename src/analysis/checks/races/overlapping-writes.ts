@@ -3,6 +3,7 @@ import { importedModules, isImported } from "../../callgraph/importers.js";
 import type { Module } from "../../callgraph/model.js";
 import type { FileUse, FileUses } from "../../effects/file-uses.js";
 import { mayBeSame } from "../../locksets/lock.js";
+import { memo } from "../../maps.js";
 import { hasTrait, isCallersChoice, render } from "../../paths/symbolic-value.js";
 import type { Evidence } from "./evidence.js";
 import type { FilePolicy } from "./file-policy.js";
@@ -11,6 +12,8 @@ import { isBackup, isNamedByContent } from "./same-content.js";
 
 /** Finds the writes in place that can meet themselves or a reader. */
 export class OverlappingWrites {
+  private readonly loaded = new Map<Module, ReadonlySet<Module>>();
+
   constructor(
     private readonly graph: Graph,
     private readonly uses: FileUses,
@@ -26,8 +29,7 @@ export class OverlappingWrites {
     if (access.effect !== "write" || isCallersChoice(file) || (access.operation.sync && !rivals)) return undefined;
     // fs-extra's `copy` is mostly given folders.
     if (/^copy(Sync)?$/.test(access.operation.name) && !/[^/]\.\w+$/.test(render(file, () => "-"))) return undefined;
-    const willBeLocked = (other: FileUse): boolean =>
-      other.pair !== undefined && this.pairs.isReported(other.pair) && this.evidence.ofPair(other, other.pair);
+    const willBeLocked = (other: FileUse): boolean => this.pairs.isReported(other.pair) && this.evidence.ofPair(other);
     const mine = this.policy.exclusive(use, use.locks);
     const alone = mine.length > 0 || willBeLocked(use) || access.operation.sync || hasTrait(file, "opaque");
     const overlaps = !alone && use.overlap && !this.pairs.isOneShot(use, use.top.call) && this.evidence.ofOverlap(use);
@@ -50,11 +52,13 @@ export class OverlappingWrites {
     const [starting, serving] = (write.overlap ? [read, write] : [write, read]).map(
       ({ top }) => top.call.fn.module,
     ) as [Module, Module];
-    const loaded = new Set([starting]);
-    for (const module of loaded) {
-      if (module === serving) return false;
-      for (const next of importedModules(this.graph, module)) loaded.add(next);
-    }
-    return !isImported(this.graph, starting);
+    if (isImported(this.graph, starting)) return false;
+    return !memo(this.loaded, starting, () => this.loadedBy(starting)).has(serving);
+  }
+
+  private loadedBy(program: Module): Set<Module> {
+    const loaded = new Set([program]);
+    for (const module of loaded) for (const next of importedModules(this.graph, module)) loaded.add(next);
+    return loaded;
   }
 }

@@ -106,7 +106,7 @@ export class Races {
     for (const kind of ["lost-update", "create-race"] as const) {
       for (const use of ranked) {
         const { pair } = use;
-        if (pair?.kind === kind && isFree(pair.write.anchor) && pairs.races(use) && this.evidence.ofPair(use, pair))
+        if (pair?.kind === kind && isFree(pair.write.anchor) && pairs.races(use) && this.evidence.ofPair(use))
           found.set(pair.write.anchor, { kind, call: pair.write.anchor, use, pair });
       }
     }

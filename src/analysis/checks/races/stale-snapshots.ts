@@ -21,6 +21,13 @@ interface Load {
   readonly slots: ReadonlySet<string>;
 }
 
+/** What the uses of one file say together. */
+interface FileSurvey {
+  readonly updates: readonly FileUse[];
+  readonly isServed: boolean;
+  readonly isWatched: boolean;
+}
+
 /** How many helpers may lie between a snapshot and the calls that read and write its file. */
 const DEEPEST = 2;
 
@@ -29,6 +36,7 @@ const DEEPEST = 2;
  * to think that there is another: an option, a place in the user's home folder, or an update elsewhere in the project.
  */
 export class StaleSnapshots {
+  private readonly files = new Map<readonly FileUse[], FileSurvey>();
   private readonly loads = new Map<readonly FileUse[], Load[]>();
 
   constructor(
@@ -40,12 +48,10 @@ export class StaleSnapshots {
     if (use.pair || use.top.doubtful || use.access.effect === "update" || hasTrait(use.file, "per-process"))
       return undefined;
     const sharing = this.uses.sharing(use);
-    const updates = sharing.filter(({ access, pair }) => isChange(access) && pair?.kind === "lost-update");
+    const { updates, isServed, isWatched } = memo(this.files, sharing, () => surveyOf(sharing));
     // A server owns its folder, in the home folder too.
-    const isServed = sharing.some(({ overlap }) => overlap?.kind === "handler");
     const isOpenToOthers = this.policy.hasRivals(use) || (isPerUser(use.file) && !isServed);
-    if ((!isOpenToOthers && updates.length === 0) || sharing.some(({ access }) => access.effect === "watch"))
-      return undefined;
+    if ((!isOpenToOthers && updates.length === 0) || isWatched) return undefined;
     const loads = memo(this.loads, sharing, () => loadsAmong(sharing));
     for (const write of descend(use.top).reverse()) {
       const { module } = write.call.fn;
@@ -58,6 +64,14 @@ export class StaleSnapshots {
     }
     return undefined;
   }
+}
+
+function surveyOf(sharing: readonly FileUse[]): FileSurvey {
+  return {
+    updates: sharing.filter(({ access, pair }) => isChange(access) && pair?.kind === "lost-update"),
+    isServed: sharing.some(({ overlap }) => overlap?.kind === "handler"),
+    isWatched: sharing.some(({ access }) => access.effect === "watch"),
+  };
 }
 
 function loadsAmong(sharing: readonly FileUse[]): Load[] {
