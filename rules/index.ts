@@ -49,7 +49,7 @@ function addPreset(preset: PresetName, options: Partial<Record<keyof typeof rule
 
 addPreset("recommended", {});
 addPreset("server", {
-  "no-blocking-in-async": { roots: "handlers", minCost: "io", reportAt: "source", groupMinor: true },
+  "no-blocking-in-async": { roots: "handlers", minCost: "io", reportAt: "source" },
 });
 addPreset("strict", { "no-unlocked-write": { acrossProcesses: true } });
 

@@ -50,7 +50,7 @@ export function judgedBy(reports: Report[]): Record<LabelFile, Place[]> {
   const isCompanion = ({ rule }: Report) => rule.startsWith("interlock/") && rule !== BLOCKING && rule !== UNLOCKED;
   return {
     "async-chains": reportsOf(reports, "everywhere", BLOCKING),
-    serving: reportsOf(reports, "ungrouped", BLOCKING),
+    serving: reportsOf(reports, "server", BLOCKING),
     collisions: unlocked,
     "file-writes": [],
     "read-modify-writes": unlocked,
@@ -86,9 +86,8 @@ export function measure(reports: Report[], labels: Record<LabelFile, Labels>, sp
   const updates = labels["read-modify-writes"].all.filter(({ spec, verdict }) => verdict && specs.includes(spec));
   return [
     precision("no-blocking-in-async, all async code: real chains in async code", "async-chains"),
-    precision("no-blocking-in-async, server without groups: can run while serving", "serving"),
+    precision("no-blocking-in-async, server: can run while serving", "serving"),
     recall("blocking calls on a serving path that it reports", serving, judged.serving, "serving", blockingCalls),
-    recall("the same that server shows", serving, shownBy(reports, "server"), "serving", []),
     recall("the same that recommended shows", serving, shownBy(reports, "recommended"), "serving", []),
     recall(
       "of those, whole files, subprocesses and CPU work that server shows",

@@ -8,6 +8,7 @@ import { errorsGainedBy } from "../fixes/types.js";
 import { fetchPackage, PACKAGES } from "./packages.js";
 
 const SERVER = { roots: "handlers", minCost: "io" } as const;
+const AT_SOURCE = { reportAt: "source", groupMinor: false } as const;
 
 const projects = [
   ...PACKAGES.map((entry) => ({ ...entry, root: fetchPackage(entry) })),
@@ -18,7 +19,7 @@ const projects = [
 function findingsIn({ workspace: { analysis, blocking, races } }: Revision, paths: ReadonlySet<string>): number {
   return analysis.graph.modules
     .filter(({ file }) => paths.has(file.path))
-    .reduce((sum, module) => sum + races.findingsIn(module).length + blocking.reportsIn(module, "source").length, 0);
+    .reduce((sum, module) => sum + races.findingsIn(module).length + blocking.reportsIn(module, AT_SOURCE).length, 0);
 }
 
 const totals = [0, 0, 0];

@@ -55,13 +55,6 @@ const CONFIGS = {
     },
   ],
   server: [{ plugins: { interlock }, rules: { "interlock/no-blocking-in-async": ["error", SERVER_OPTIONS] } }],
-  // What `server` finds, whether it gives the call a report or folds it into a group.
-  ungrouped: [
-    {
-      plugins: { interlock },
-      rules: { "interlock/no-blocking-in-async": ["error", { ...SERVER_OPTIONS, groupMinor: false }] },
-    },
-  ],
   peers: [
     { files: TYPESCRIPT, languageOptions: { parser: serviceless } },
     { plugins: { n: node }, rules: { "n/no-sync": "error", "require-atomic-updates": "error" } },

@@ -34,7 +34,7 @@ test("counts misses that the analysis cannot see, and never counts an unlabelled
   const root = folderWith({ "package.json": "{}", "lib/server.js": SERVER });
   const reports = [
     ...(await lintPackage({ spec: "demo@1", folder: "lib" }, root, "recommended")),
-    ...(await lintPackage({ spec: "demo@1", folder: "lib" }, root, "ungrouped")),
+    ...(await lintPackage({ spec: "demo@1", folder: "lib" }, root, "server")),
     ...(await lintPackage({ spec: "demo@1", folder: "lib" }, root, "everywhere")),
   ];
   const lines = (rule: string) => reportsOf(reports, "recommended", rule).map(({ line }) => line);
@@ -65,17 +65,16 @@ app.post("/folder", (req) => fs.mkdirSync(req.body.path));
 ${routes.join("\n")}`;
   const root = folderWith({ "package.json": "{}", "lib/server.js": server });
   const reports = [];
-  for (const run of ["recommended", "server", "ungrouped"] as const)
+  for (const run of ["recommended", "server"] as const)
     reports.push(...(await lintPackage({ spec: "demo@1", folder: "lib" }, root, run)));
   const rows = [2, 5].map((line) => `demo@1\tlib/server.js\t${line}\tyes\tyes\twhy`);
   const folder = folderWith(
     Object.fromEntries(LABEL_FILES.map((name) => [`${name}.tsv`, name === "serving" ? rows.join("\n") : ""])),
   );
   const labels = Object.fromEntries(LABEL_FILES.map((name) => [name, new Labels(name, folder)]));
-  const recalls = measure(reports, labels as Parameters<typeof measure>[1], ["demo@1"]).slice(2, 7);
+  const recalls = measure(reports, labels as Parameters<typeof measure>[1], ["demo@1"]).slice(2, 6);
   expect(recalls.map(({ right, sampled }) => [right.map(({ line }) => line).sort(), sampled.length])).toEqual([
     [[2, 5], 2],
-    [[2], 2],
     [[2], 2],
     [[2], 1],
     [[2], 1],

@@ -45,7 +45,7 @@ if (flags.help) {
 const packages = choosePackages();
 const specs = packages.map(({ spec }) => spec);
 const labels = Object.fromEntries(LABEL_FILES.map((name) => [name, new Labels(name)])) as Record<LabelFile, Labels>;
-const runs: Run[] = ["recommended", "everywhere", "server", "ungrouped", ...(flags.peers ? (["peers"] as const) : [])];
+const runs: Run[] = ["recommended", "everywhere", "server", ...(flags.peers ? (["peers"] as const) : [])];
 const reports: Report[] = [];
 for (const corpusPackage of packages) {
   console.error(`Linting ${corpusPackage.spec}`);

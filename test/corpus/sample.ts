@@ -7,12 +7,11 @@ import { Project } from "../../src/analysis/project/project.js";
 import { distinct, inSourceOrder, keyOf, type Place, sample } from "./place.js";
 
 const SAMPLE_SIZE = 60;
+const SERVER = { ...DEFAULT_BLOCKING, roots: "handlers", minCost: "io" } as const;
 const PRESETS = {
   recommended: { options: DEFAULT_BLOCKING, placement: { reportAt: "auto", groupMinor: true } },
-  server: {
-    options: { ...DEFAULT_BLOCKING, roots: "handlers", minCost: "io" },
-    placement: { reportAt: "source", groupMinor: true },
-  },
+  server: { options: SERVER, placement: { reportAt: "source", groupMinor: false } },
+  "server with groups": { options: SERVER, placement: { reportAt: "source", groupMinor: true } },
 } as const;
 
 const folders = process.argv.slice(2);
@@ -21,7 +20,7 @@ if (folders.length === 0) {
   process.exit(2);
 }
 
-const reports = { recommended: [] as Place[], server: [] as Place[] };
+const reports = new Map(Object.keys(PRESETS).map((preset) => [preset, [] as Place[]]));
 for (const folder of folders) {
   const view = new Project(resolve(folder)).view();
   const analysis = Analysis.of(view.snapshot);
@@ -32,21 +31,21 @@ for (const folder of folders) {
     line: view.locate(file.path, point).line,
     text,
   });
-  for (const preset of ["recommended", "server"] as const) {
-    const { options, placement } = PRESETS[preset];
+  for (const [preset, { options, placement }] of Object.entries(PRESETS)) {
+    const places = reports.get(preset)!;
     for (const module of analysis.graph.modules) {
       for (const { at, findings, group } of analysis.blocking(options).reportsIn(module, placement)) {
         const [first] = findings;
         const text = `${group ? `all ${group} calls, the first` : "blocking"} ${wording.context(first)}: ${wording.chain(first)}`;
-        reports[preset].push(placeOf(at === "source" ? first.source.spot : first.spot, text));
+        places.push(placeOf(at === "source" ? first.source.spot : first.spot, text));
       }
       for (const { call, kind, use } of analysis.races(DEFAULT_RACES).findingsIn(module))
-        reports[preset].push(placeOf(spotOf(call), `${kind} of ${fileName(use)}`));
+        places.push(placeOf(spotOf(call), `${kind} of ${fileName(use)}`));
     }
   }
 }
 
-for (const [preset, all] of Object.entries(reports)) {
+for (const [preset, all] of reports) {
   const lines = distinct(all);
   const counts = folders.map((folder) => lines.filter(({ spec }) => spec === basename(resolve(folder))).length);
   console.log(`\n${preset}: ${lines.length} lines (${counts.join(", ")})`);

@@ -45,10 +45,7 @@ test.for([
   [
     "server",
     {
-      "interlock/no-blocking-in-async": [
-        "error",
-        { roots: "handlers", minCost: "io", reportAt: "source", groupMinor: true },
-      ],
+      "interlock/no-blocking-in-async": ["error", { roots: "handlers", minCost: "io", reportAt: "source" }],
     },
   ],
   ["strict", { "interlock/no-unlocked-write": ["error", { acrossProcesses: true }] }],

@@ -16,9 +16,9 @@ describe("an application's minor calls", () => {
       .filter(({ message }) => message.includes("This one report stands for"))
       .map(({ file, line, messageId }) => `${file}:${line} ${messageId}`);
 
-  test("have one report of each kind, under both presets", async () => {
+  test("have one report of each kind, unless the preset is `server`", async () => {
     expect(await groupsIn(root, {})).toEqual(["brief.js:6 minor", "database.js:6 statement"]);
-    expect(await groupsIn(root, { preset: "server" })).toEqual(["brief.js:7 minor", "database.js:6 statement"]);
+    expect(await groupsIn(root, { preset: "server" })).toEqual([]);
   });
 
   test.each([
@@ -38,8 +38,9 @@ describe("an application's minor calls", () => {
     expect(await groupsIn(root, withOptions(options))).toHaveLength(2);
   });
 
-  test("include no whole file on a served path under `server`", async () => {
-    const reports = await lint(root, { preset: "server", rules: { [UNLOCKED]: "off" } }, "whole-files.js");
+  test("include no whole file on a served path", async () => {
+    const { rules } = withOptions({ roots: "handlers", minCost: "io", reportAt: "source", groupMinor: true });
+    const reports = await lint(root, { rules: { ...rules, [UNLOCKED]: "off" } }, "whole-files.js");
     expect(reports.map(({ line, messageId }) => `${line} ${messageId}`)).toEqual(
       [5, 6, 7, 8, 11].map((line) => `${line} direct`),
     );
