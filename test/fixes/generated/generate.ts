@@ -127,8 +127,9 @@ emitter.on("connection", async (socket) => {
   const answer = await work(socket.id, socket.shared).catch((error) => error.message);
   socket.on("message", () => socket.reply(answer));
 });`,
+  // Four calls have few enough orders for a sample of schedules to show them all.
   "fan-out":
-    "export async function start(id, shared) { return Promise.allSettled([id, id + 3].map((each) => work(each, shared))); }",
+    "export async function start(id, shared) { return Promise.allSettled((id === 1 ? [1, 4] : [id]).map((each) => work(each, shared))); }",
   dropped: "export async function start(id, shared) { work(id, shared).catch(() => {}); return get(shared); }",
   kept: "export async function start(id, shared) { const running = work(id, shared); set(shared, 7); return running; }",
   exit: "export async function start(id, shared) { work(id, shared).catch(() => {}); if (id === 3) process.exit(1); }",

@@ -62,12 +62,12 @@ async function trial(seeds: number[], fixers: (keyof typeof FIXERS)[]) {
       const outcomes = await new Program(recipe, fixed, data).outcomes(SCHEDULES).catch((error) => [String(error)]);
       let novel = [...outcomes].filter((outcome) => !allowed!.has(outcome));
       // A program that already waits somewhere can do more than its calls do one by one.
-      const runs = SCHEDULES * (fixer.endsWith("--unsafe") && !STRESS ? 4 : 40);
-      for (const reference of [inTurnsOf(recipe), files]) {
-        const more =
-          reference && novel.length > 0 ? await new Program(recipe, reference, data).outcomes(runs) : undefined;
-        novel = novel.filter((one) => !more?.has(one));
-      }
+      for (const runs of fixer.endsWith("--unsafe") ? [24] : [48, 320, 3200])
+        for (const reference of [inTurnsOf(recipe), files]) {
+          if (!reference || novel.length === 0) continue;
+          const more = await new Program(recipe, reference, data).outcomes(runs, true);
+          novel = novel.filter((one) => !more.has(one));
+        }
       if (novel[0])
         tally.broken.push(
           `seed ${seed} after ${fixer}: ${novel[0]}, not ${[...allowed][0]}\n${JSON.stringify(recipe)}`,

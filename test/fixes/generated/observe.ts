@@ -12,6 +12,8 @@ type Exports = Record<string, (...args: unknown[]) => unknown> & { emitter: Even
 
 const require = createRequire(import.meta.url);
 const RIVAL = 0;
+/** In waits for the disk. */
+const MOST_LAG = 16;
 const DATA_FILE = /"((?:page|missing|data|copy|claim|other)\.\w+|notes)"|`(own-|notes\/)/g;
 
 /** A program whose modules are evaluated afresh for each run, with its data files in `folder`. */
@@ -50,16 +52,17 @@ export class Program {
     return outcomes;
   }
 
-  /** The outcomes of calls that overlap, under `runs` schedules. */
-  async outcomes(runs: number) {
+  /** The outcomes of calls that overlap, under `runs` schedules. If it `lags`, the rival comes at any time from then on. */
+  async outcomes(runs: number, lags = false) {
     const order = this.recipe.rival === "none" ? [1, 2, 3] : [1, RIVAL, 2, 3];
     const outcomes = new Set<string>();
-    await explore(async () => void outcomes.add(await this.run(order, 0)), { runs });
+    let round = 0;
+    await explore(async () => void outcomes.add(await this.run(order, 0, lags ? round++ % MOST_LAG : 0)), { runs });
     return outcomes;
   }
 
   /** Starts each call `gap` after the one before, and gives the answers, the state and the files at the end. */
-  private async run(order: number[], gap: number) {
+  private async run(order: number[], gap: number, lag = 0) {
     this.resetFiles();
     let held = 0;
     const shared = { count: 0, read: () => held, write: (value: number) => (held = value) };
@@ -73,7 +76,11 @@ export class Program {
       const settle = (work: () => unknown) =>
         void attempt(work).then(reply, (error) => reply(error.code ?? error.message));
       const { origin, rivalIsApart } = this.recipe;
-      if (id === RIVAL) settle(() => (rivalIsApart ? load("./rival.mjs") : app).rival!());
+      if (id === RIVAL)
+        settle(async () => {
+          for (let waits = 0; waits < lag; waits++) await fs.promises.access(this.folder);
+          return (rivalIsApart ? load("./rival.mjs") : app).rival!();
+        });
       else if (origin === "request") app.emitter.emit("request", { id, app: shared }, { end: reply });
       else if (origin === "listener") app.emitter.emit("job", { id, shared, reply });
       else if (origin === "late-listener") {
