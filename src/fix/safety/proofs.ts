@@ -1,25 +1,22 @@
 import type { ApiName } from "../../catalog/api-name.js";
-import { callersOf, runsAmongOthers } from "../../analysis/callgraph/callers.js";
+import { runsAmongOthers } from "../../analysis/callgraph/callers.js";
 import type { Call, Fn } from "../../analysis/callgraph/model.js";
 import { hasUnseenCallers } from "../../analysis/callgraph/unseen-callers.js";
 import { noEffects } from "../../analysis/effects/summary/effects.js";
 import { contactsOf, libraryEffectOf } from "../../analysis/effects/summary/library-calls.js";
 import type { Extent } from "../../analysis/ir/module-ir.js";
 import { definitionOf } from "../../analysis/ir/queries.js";
-import type { Lock } from "../../analysis/locksets/lock.js";
 import { hasTrait, type SymbolicValue } from "../../analysis/paths/symbolic-value.js";
 import type { AsyncCounterpart } from "../rewrite/edit-set.js";
-import type { LockForm } from "../rewrite/locking/lock-shapes.js";
 import { FixSite } from "../fix-site.js";
 import type { Workspace } from "../workspace.js";
 import { folderUseOf, listerOf } from "./files/directory-observers.js";
-import { describeSpot } from "./doubts.js";
 import { makesFolder } from "./files/existence.js";
-import { type Assumed, isOurs, isTakenAsync, locksAt, unlockedWriter } from "./files/file-locks.js";
+import { type Assumed, unlockedWriter } from "./files/file-locks.js";
 import { proveFileUse } from "./files/file-rivals.js";
 import { fanOutOf, proveCut } from "./cuts/interruption.js";
+import { type Hold, proveEarlierHolders, proveWaiters, proveWaysOfWaiting } from "./locking/other-takers.js";
 import { type Obligation, provedUnless, refuted, unknown } from "./obligation.js";
-import { mayBeSame, type NamedFile } from "./files/file-names.js";
 import { SharedFiles } from "./files/shared-files.js";
 import { doubtAboutCallee } from "./callers/stand-ins.js";
 
@@ -30,17 +27,6 @@ export interface Conversion extends Extent {
   readonly fn: Fn;
   readonly call?: Call | undefined;
   readonly counterpart: AsyncCounterpart;
-}
-
-/** Code that a plan puts under a lock. */
-export interface Hold extends Extent {
-  readonly fn: Fn;
-  /** One of the calls in it. */
-  readonly call: Call;
-  readonly form: LockForm;
-  readonly files: readonly NamedFile[];
-  /** The project's own lock, where that is taken in place of ours. */
-  readonly own: Lock | undefined;
 }
 
 /** All that has to hold for a call to be awaited. */
@@ -180,97 +166,4 @@ export function proveHolds(workspace: Workspace, assumed: Assumed, holds: readon
     );
   }
   return obligations;
-}
-
-function isFileLock({ name }: ApiName): boolean {
-  return name === "withFileLock";
-}
-
-function takesOurLock({ module, name }: ApiName): boolean {
-  return module.endsWith("/locks") && /^(withFileLock|updateFile|lockFile)(Sync)?$/.test(name);
-}
-
-/** A synchronous wait fails while async code of its thread holds the lock, even code that never touches the file. */
-function proveWaysOfWaiting(workspace: Workspace, holds: readonly Hold[]): Obligation[] {
-  const shared = workspace.one(SharedFiles);
-  const ours = holds.filter(({ own, fn, form }) => !own && (form !== "sync" || mayRunLate(fn)));
-  return (ours.length > 0 ? workspace.analysis.graph.apiCalls(takesOurLock) : []).flatMap((call) => {
-    const lock = call.fn.module.file.isTest || call.fn.id === 0 ? undefined : workspace.held.takenBy(call);
-    const named = lock ? shared.filesNamed(call.fn, lock.key) : [];
-    const clashes = ({ form, files }: Hold): boolean =>
-      named.some((one) => files.some((file) => mayBeSame(one, file))) && isTakenAsync(lock!) === (form === "sync");
-    return ours.some(clashes)
-      ? unknown(
-          "lock",
-          `${workspace.wording.cite(call)} waits for the lock in another way, and the synchronous wait could fail`,
-        )
-      : [];
-  });
-}
-
-/** Whether anything but a module's top level can start `fn`. */
-function mayRunLate(fn: Fn): boolean {
-  const reached = new Set([fn]);
-  for (const inner of reached) for (const { call } of callersOf(inner)) reached.add(call.fn);
-  return runsAmongOthers(fn) || [...reached].some((inner) => inner.id > 0 && hasUnseenCallers(inner));
-}
-
-/** Code that takes one of the locks already may have found it always free, and can now be made to wait for it. */
-function proveWaiters(workspace: Workspace, assumed: Assumed, holds: readonly Hold[]): Obligation[] {
-  const shared = workspace.one(SharedFiles);
-  const files = holds.flatMap((hold) => (hold.own || hold.form === "sync" ? [] : hold.files));
-  const takers = files.length > 0 ? workspace.analysis.graph.apiCalls(isFileLock) : [];
-  return takers.flatMap((call) => {
-    const key = call.fn.module.file.isTest ? undefined : workspace.held.takenBy(call)?.key;
-    const named = key ? shared.filesNamed(call.fn, key) : [];
-    if (!named.some((one) => files.some((file) => mayBeSame(one, file)))) return [];
-    return call.edges.flatMap(({ to: fn }) => {
-      const { from } = fn.ir;
-      const cut = { fn, from, to: from - 1, anchor: { from, to: from }, effects: noEffects(), keepsOrder: true };
-      return proveCut(workspace, assumed, cut);
-    });
-  });
-}
-
-/** Code that holds the file's lock already must not wait for what now needs it, nor wait for it in another way. */
-function proveEarlierHolders(workspace: Workspace, files: readonly NamedFile[], holds: readonly Hold[]): Obligation[] {
-  const shared = workspace.one(SharedFiles);
-  const found: Obligation[] = [];
-  const isAsync = holds.some(({ form }) => form !== "sync");
-  for (const contact of shared.touching(files, "write", "changes")) {
-    shared.wayTo(
-      contact,
-      (call, edge) => {
-        for (const lock of locksAt(workspace, call, edge).filter(
-          (held) => isOurs(held) || holds.some(({ own }) => own?.family === held.family),
-        )) {
-          if (
-            call.fn.id > 0 &&
-            isTakenAsync(lock) !== isAsync &&
-            (isAsync || holds.some(({ fn }) => runsAmongOthers(fn)))
-          )
-            found.push(
-              refuted(
-                "lock",
-                `${workspace.wording.cite(lock.call)} waits for the lock in another way, and the synchronous wait could only fail`,
-              ),
-            );
-          const waits =
-            edge?.kind === "callback"
-              ? [...workspace.analysis.effects.of(edge.to).suspends.values()].find((wait) => !wait.call)
-              : undefined;
-          if (waits)
-            found.push(
-              unknown(
-                "lock",
-                `what is awaited under the lock ${describeSpot(workspace, waits.spot)} may now need it too`,
-              ),
-            );
-        }
-        return false;
-      },
-      () => true,
-    );
-  }
-  return found;
 }

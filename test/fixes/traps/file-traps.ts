@@ -171,6 +171,15 @@ export const FILE_TRAPS: Record<string, Trap> = {
     driver: `let go; const held = app.hold(() => new Promise((done) => (go = done))); while (!go) await new Promise(setImmediate);
       try { app.bump(); return "done"; } finally { go(); await held; }`,
   },
+  "a mutex that its other taker always found free": {
+    program: `import { Mutex } from "eslint-plugin-interlock/locks"; const mutex = new Mutex();
+      export async function bump() { fs.writeFileSync("page", ${PAGE} + "1"); }
+      export async function greet(socket) {
+        await mutex.run(async () => { fs.writeFileSync("page", ${PAGE} + "2"); });
+        socket.on("message", () => (socket.heard = true)); }`,
+    driver: `const socket = new (require("node:events"))(); app.bump(); app.greet(socket);
+      await new Promise(setImmediate); socket.emit("message"); return socket.heard;`,
+  },
   "a var that the catch reads": {
     program: `export async function bump() { try { var text = await fs.promises.readFile("page", "utf8"); JSON.parse(text);
       await fs.promises.writeFile("page", text + "1"); } catch { return text; } }`,
