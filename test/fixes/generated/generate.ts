@@ -75,10 +75,11 @@ const inTurn = (body: string) => `await turns.run(async () => { ${body} })`;
 const THEN = 'await fs.promises.stat("page.txt");';
 
 /**
- * The operations that wait between an update and more work, with the updates taking turns. The racy form can do all
+ * The operations that wait inside an update, with the updates taking turns. The racy form can do all
  * that this one does, but so seldom that a sample of its schedules would not show it.
  */
 const IN_TURNS: Partial<Record<keyof typeof OPERATIONS, string>> = {
+  defaultUpdate: `${inTurn(OPERATIONS.defaultUpdate)};`,
   skipping: `for (const part of ["a", "b"]) ${inTurn(`${READ} if (text.endsWith("a") && id === 2) return; ${WRITE}`)};`,
   oneExit: `const text = ${inTurn(`${READ} if (text.length <= 1) ${WRITE} return text;`)}; if (text.length > 1) return "full"; ${THEN} return text;`,
   twoExits: `const text = ${inTurn(`${READ} if (text.length <= 1 && id !== 1) ${WRITE} return text;`)}; if (text.length > 1) return text; if (id === 1) return "first"; ${THEN} return text + "!";`,
