@@ -16,7 +16,7 @@ export default defineConfig(({ mode }) => ({
     // The default leaves a core idle, which on two cores is half the machine.
     maxWorkers: "100%",
     // Many tests start real processes, which is slow on a busy machine.
-    testTimeout: 120_000,
+    testTimeout: mode === "stress" ? 900_000 : 120_000,
     hookTimeout: 300_000,
     projects: [
       {
