@@ -35,10 +35,10 @@ export class Analysis {
     );
   }
 
-  /** `mostSummarised` bounds how many functions the effects of one may take in. */
+  /** `mostSummarised` bounds how many functions the effects of one may take in. A whole server can be one cycle. */
   constructor(
     readonly graph: Graph,
-    private readonly mostSummarised = Infinity,
+    private readonly mostSummarised = 1000,
   ) {}
 
   get contexts(): ExecutionContexts {

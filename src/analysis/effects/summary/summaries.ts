@@ -29,7 +29,7 @@ export class Summaries {
   constructor(
     graph: Graph,
     symbolic: SymbolicEvaluator,
-    private readonly mostReached = Infinity,
+    private readonly mostReached: number,
   ) {
     this.places = new Places(graph.pointsTo);
     this.mutations = new Mutations(graph);
@@ -44,7 +44,7 @@ export class Summaries {
   }
 
   private reachesTooMany(start: Fn): boolean {
-    const reached = new Set(this.mostReached < Infinity ? [start] : []);
+    const reached = new Set([start]);
     for (const fn of reached) {
       for (const callee of calleesOf(fn)) reached.add(callee);
       if (reached.size > this.mostReached) return true;
