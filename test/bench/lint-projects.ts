@@ -16,7 +16,14 @@ import { fetchPackage, PACKAGES } from "../corpus/packages.js";
 import { REPOSITORY, temporaryProject } from "../harness/lint.js";
 
 const TSCONFIG = {
-  compilerOptions: { target: "es2022", module: "nodenext", strict: true, skipLibCheck: true, types: ["node"] },
+  compilerOptions: {
+    target: "es2022",
+    module: "nodenext",
+    strict: true,
+    skipLibCheck: true,
+    allowJs: true,
+    types: ["node"],
+  },
   include: ["src"],
 };
 
@@ -45,7 +52,7 @@ export function ghost(copies: number) {
   const from = fetchPackage({ spec: "ghost@6.65.0", folder: "core" });
   const manifest = JSON.parse(readFileSync(join(from, "package.json"), "utf8")) as object;
   if (process.env.DEPENDENCIES) symlinkSync(installDependencies(from), join(root, "node_modules"));
-  const tsconfig = { compilerOptions: { ...TSCONFIG.compilerOptions, allowJs: true, types: [] } };
+  const tsconfig = { compilerOptions: { ...TSCONFIG.compilerOptions, types: [] } };
   for (let copy = 0; copy < copies; copy++) {
     const to = join(root, "packages", `ghost-${copy}`);
     cpSync(join(from, "core"), join(to, "core"), { recursive: true, filter: (path) => !path.endsWith("built") });
