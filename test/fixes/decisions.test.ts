@@ -9,6 +9,11 @@ type Row = [title: string, expected: Decision, code: string, others?: Record<str
 const DRAFT =
   "async function draft(text) { const name = crypto.randomUUID(); await fsp.writeFile(name, text); return name; }";
 
+function helperWithCallers(count: number) {
+  const caller = (_: unknown, index: number) => `export async function f${index}(arg) { return size(arg); }`;
+  return `const size = (path) => fs.statSync(path).size; ${Array.from({ length: count }, caller).join("\n")}`;
+}
+
 /** The most that is offered for the findings of one rule in `main.mjs`. */
 async function decide(rule: string, code: string, others: Record<string, string> = {}): Promise<Decision> {
   const header = `import fs from "node:fs";\nimport fsp from "node:fs/promises";\n${DRAFT}\n`;
@@ -370,6 +375,8 @@ describe("no-blocking-in-async", () => {
     ],
     ["a wait that another thread can end", "nothing", exported("Atomics.wait(arg, 0, 0, 5);")],
     ["a local helper", "fix", `const size = (path) => fs.statSync(path).size; ${exported("return size(arg);")}`],
+    ["a helper with 999 callers", "suggestion", helperWithCallers(999)],
+    ["a helper with more callers than a plan awaits", "nothing", helperWithCallers(1001)],
     [
       "an exported helper",
       "nothing",

@@ -37,8 +37,9 @@ import { sectionsBeside } from "./locking/writers.js";
  */
 export type Reach = "whole" | "narrow" | "copying" | "locks-only";
 
-/** A plan that rewrites more functions than this is a refactoring for a person. */
+/** A plan that rewrites more functions or calls than this is a refactoring for a person. */
 const MOST_FUNCTIONS = { file: 24, project: 200 };
+const MOST_CALLS = 1000;
 
 /** Grows a repair from one finding until it is whole, and then gathers what has to be proved of it. */
 export class Planner {
@@ -215,6 +216,8 @@ export class Planner {
     const copy = this.copyOf(fn);
     if (copy) plan.copies.set(fn, copy);
     const { calls = [], siblings = [], iteration } = copy ? {} : makeAsync(site, plan, fn);
+    if (this.awaited.size + calls.length > MOST_CALLS)
+      return void plan.require(refuted("edit", `more than ${MOST_CALLS} calls would have to be awaited`));
     if (iteration) {
       const { call, isSerial } = iteration;
       if (isSerial) this.loops.set(call, fn);

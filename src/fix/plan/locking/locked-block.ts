@@ -107,7 +107,8 @@ export function lockBlock(
     form === "await" &&
     isSelfContained &&
     !waitsInside &&
-    !uses.some((use) => holderOf(site, use) ?? keeperOf(site, use.access))
+    !uses.some((use) => holderOf(site, use)) &&
+    ![...new Set(uses.map(({ access }) => access))].some((access) => keeperOf(site, access))
       ? asUpdate(site, fn, span, path.code)
       : undefined;
   // It takes the place of the edits to the calls in it.

@@ -90,6 +90,7 @@ export function proveCut(workspace: Workspace, assumed: Assumed, cut: Cut): Obli
     if (origin) objections.push(...judge(stretch, isLoaded ? "unseen" : origin));
     if (origin && stretch.isFirst) objections.push(...unawaitedByPackage(workspace, stretch.fn));
     for (const edge of edges) {
+      if (queue.length > MOST_WAYS) break;
       if (objections.length > 0 && (cut.anchor || queue.length > MOST_DOUBTFUL_WAYS)) break;
       const { call: site } = edge;
       const caller = site.fn;

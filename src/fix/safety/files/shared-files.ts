@@ -62,10 +62,10 @@ export class SharedFiles extends FileNames {
   /** The contacts that name the very folder of one of the files, once the program has started. */
   onFolderOf(files: readonly NamedFile[]): FileContact[] {
     const index = this.graph.index(contactsIn);
-    const found = files.flatMap((file) =>
-      cluesTo(file)
-        .flatMap((clue) => index.get(clue))
-        .filter(({ named }) => named.parts.at(-1) === file.parts.at(-2) && mayHold(named, file)),
+    const byFolder = new Map<string, NamedFile[]>();
+    for (const file of files) if (file.parts.length > 1) append(byFolder, file.parts.at(-2)!, file);
+    const found = [...byFolder].flatMap(([folder, ours]) =>
+      index.get(`name ${folder}`).filter(({ named }) => ours.some((file) => mayHold(named, file))),
     );
     return [...new Set(found.map(({ contact }) => contact))].filter((contact) => !this.isStartUp(contact));
   }
@@ -130,13 +130,14 @@ export class SharedFiles extends FileNames {
   }
 }
 
-/** A module's contacts, under each clue to a file that they may touch. */
+/** A module's contacts, under each clue to a file that they may touch, and under its name. */
 function* contactsIn({ file, calls }: Module, _: unknown, graph: Graph): Iterable<[string, NamedContact]> {
   for (const call of file.isTest ? [] : calls) {
     if (!call.apis.some(({ callee }) => /fs|file|\/locks$/.test(callee.module))) continue;
     for (const contact of contactsOf(call)) {
       for (const named of graph.one(fileNamesOf).filesOf(contact))
-        for (const clue of new Set(cluesTo(named))) yield [clue, { contact, named }];
+        for (const clue of new Set([...cluesTo(named), `name ${named.parts.at(-1) ?? ""}`]))
+          yield [clue, { contact, named }];
     }
   }
 }
