@@ -23,7 +23,7 @@ export function derived<K extends Module | Fn | Call, V>(compute: (key: K) => V)
 /** As `derived`, for what follows from the IR of the key's own module alone. It lasts for as long as that module. */
 export function fromIR<K extends Module | Fn, V>(compute: (key: K) => V): (key: K) => V {
   return (key) => {
-    const table = memo((moduleOf(key).fromIR ??= new Map()), compute, newTable);
+    const table = memo((moduleOf(key).fromIR ??= new Map<unknown, Map<unknown, unknown>>()), compute, newTable);
     return memo(table, key, () => compute(key)) as V;
   };
 }

@@ -21,7 +21,7 @@ export async function writeFileAtomic(path: PathLike, data: Data, options?: Opti
 /** Carries out `plan`. `beforeCommit` may throw to call the write off. */
 export async function write(plan: WritePlan, data: Data, beforeCommit?: () => void): Promise<void> {
   const { path, how, encoding, mode, signal } = plan;
-  // eslint-disable-next-line interlock/no-unlocked-write -- A device or a pipe cannot be replaced.
+  // A device or a pipe cannot be replaced.
   if (how === "direct") return writeFile(path, data, { encoding, mode, signal });
 
   const pending: PendingWrites = thread.writes.get(path) ?? { tail: Promise.resolve(), overtakes: 0 };

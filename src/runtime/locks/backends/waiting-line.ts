@@ -1,4 +1,3 @@
-/* eslint-disable interlock/no-unlocked-write -- The line is advisory, and `PlaceInLine` says why it needs no lock. */
 import { randomBytes } from "node:crypto";
 import {
   closeSync,
