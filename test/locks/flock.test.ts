@@ -11,7 +11,7 @@ import {
   symlinkSync,
   writeFileSync,
 } from "node:fs";
-import { dirname } from "node:path";
+import { dirname, join } from "node:path";
 import { setImmediate as nextTurn } from "node:timers/promises";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { quickStat } from "../../src/runtime/locks/backends/quick-stat.js";
@@ -24,6 +24,8 @@ import {
   writeFileAtomic,
   writeFileAtomicSync,
 } from "../../src/runtime/locks/index.js";
+import { seededRandom } from "../../src/runtime/testing/random.js";
+import { STRESS } from "../harness/stress.js";
 import { scratchFile, startProcess } from "./actors.js";
 import { conformance } from "./conformance.js";
 import { diskConformance } from "./disk-conformance.js";
@@ -190,4 +192,12 @@ test("a sidecar that this user may only read can be locked", async () => {
   await other.call("dropPrivileges");
   await other.call("lock", file);
   expect(await tryLockFile(file)).toBeNull();
+});
+
+test("a worker terminated during its first lock does not abort the process", () => {
+  const random = seededRandom(3);
+  const delays = Array.from({ length: STRESS ? 500 : 10 }, () => String(random() * 4));
+  const script = join(import.meta.dirname, "terminated-worker.mjs");
+  const { status, stderr } = spawnSync(process.execPath, [script, scratchFile(), ...delays], { encoding: "utf8" });
+  expect({ status, stderr }).toEqual({ status: 0, stderr: "" });
 });

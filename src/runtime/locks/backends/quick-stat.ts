@@ -1,4 +1,5 @@
 import type { Stats } from "node:fs";
+import { isMainThread } from "node:worker_threads";
 import { loadKoffi } from "./load-koffi.js";
 
 /** What a lock needs to know of a path. */
@@ -29,7 +30,8 @@ export function quickStat(path: string): Identity | undefined {
 }
 
 function bind(): Statx | null {
-  if (process.platform !== "linux") return null;
+  // A worker can be terminated at any moment, and koffi aborts the whole process if it is binding a function just then.
+  if (process.platform !== "linux" || !isMainThread) return null;
   try {
     return loadKoffi().load(null).func<Statx>("int statx(int, const char *, int, uint32_t, void *)");
   } catch {
