@@ -1,5 +1,6 @@
 import { type Spot, spotOf } from "../analysis/callgraph/model.js";
 import { isComponent } from "../analysis/project/components/scripts.js";
+import { MINIFIED } from "../analysis/project/minified.js";
 import { type LiveCause, named } from "../baseline/cause.js";
 import { baselineOf } from "./baseline.js";
 import { type AnyContext, isFirstToAsk, type LintedFile, lintedFile } from "./linted-file.js";
@@ -16,11 +17,17 @@ export interface SkippedCall {
 
 type File = Pick<LintedFile, "analysis" | "module">;
 
-/** What the main rules and the command report. A skipped component is only a warning of the process. */
+/**
+ * What the main rules and the command report. A skipped component is only a warning of the process, and
+ * minified code is somebody else's, like a package.
+ */
 export function skippedCalls(of: File): SkippedCall[] {
   const { file, calls } = of.module;
   if (file.isTest) return [];
-  const lost = calls.filter(({ skipped, targets }) => skipped && targets.length === 0 && !isComponent(skipped.path));
+  const lost = calls.filter(
+    ({ skipped, targets }) =>
+      skipped && targets.length === 0 && !isComponent(skipped.path) && skipped.skipped !== MINIFIED,
+  );
   const firstCalls = new Map(lost.reverse().map((call) => [call.skipped!, spotOf(call)]));
   return [...firstCalls].map(([skipped, spot]) => describe(of, spot, skipped));
 }

@@ -85,6 +85,7 @@ test("a helper that is not UTF-8 stays as it is, even with --unsafe", () => {
 });
 
 const LOAD = 'import { load } from "./disk.mjs";\n';
+const MANGLED = Array.from({ length: 300 }, (_, index) => `{const e${(index % 36).toString(36)}=Date.now()}`).join("");
 
 test.each([
   ["is a package's export", "app.mjs", `${PAGES["app.mjs"]}export { load as use } from "./disk.mjs";\n`],
@@ -95,6 +96,7 @@ test.each([
     `${LOAD}class Box { constructor(name) { this.text = load(name); } }\nexport const use = (name) => new Box(name).text;\n`,
   ],
   ["is used by an ignored file", "left-out.mjs", `${LOAD}export const use = (name) => load(name);\n`],
+  ["is used by a minified file", "chunk.mjs", `${LOAD}export const use = (e) => load(e);${MANGLED}`],
 ])("a helper that %s stays synchronous, and those who can wait get a copy", async (_, name, text) => {
   const root = installedProject({ ...PAGES, [name]: text });
   expect(fixByCommand(root, "--ignore", "left-out.mjs").status).toBe(0);

@@ -42,6 +42,35 @@ describe("the files", () => {
     ]);
   });
 
+  describe("that are minified", () => {
+    const namesLike = (name: (index: number) => string) =>
+      Array.from({ length: 300 }, (_, index) => `{const ${name(index)}=Date.now()}`).join("");
+    const MANGLED = namesLike((index) => `e${(index % 36).toString(36)}`);
+
+    test("are skipped, unlike code that only has long lines or a few short names", () => {
+      const root = temporaryProject({
+        "chunk.js": MANGLED,
+        "formatted.js": MANGLED.replaceAll("}", "}\n"),
+        "image.js": `export const e = "${"A".repeat(50_000)}";`,
+        "packed.js": namesLike((index) => `time${index}`),
+        "terse.js": namesLike((index) => "ijk"[index % 3]!),
+      });
+      const { files } = new Project(root).view().snapshot;
+      expect(files.flatMap(({ name, skipped }) => (skipped ? `${name}: ${skipped}` : []))).toEqual([
+        "chunk.js: it is minified",
+        "formatted.js: it is minified",
+      ]);
+    });
+
+    test("cause no report in their callers, and are analysed when they are linted", async () => {
+      const [caller, callee] = [callerOf("./slow.js"), SLOW];
+      const lintMain = (main: string, slow: string) =>
+        lint(temporaryProject({ "main.js": main, "slow.js": slow }), {}, "main.js");
+      expect(await lintMain(caller, callee + MANGLED)).toEqual([]);
+      expect(await lintMain(caller + MANGLED, callee)).toMatchObject([{ line: 3 }]);
+    });
+  });
+
   test("honour .gitignore, above the root and below it", () => {
     const ignores = {
       ".git": "",

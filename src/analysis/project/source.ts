@@ -6,6 +6,7 @@ import { lower } from "../ir/lower.js";
 import type { ModuleIR } from "../ir/module-ir.js";
 import { countLeading } from "../maps.js";
 import { componentCode, isComponent } from "./components/scripts.js";
+import { isMinified, MINIFIED } from "./minified.js";
 import { nestingProblem } from "./nesting.js";
 
 export const LARGEST_FILE = 1024 * 1024;
@@ -42,7 +43,9 @@ export function readSource(path: string, previous?: Source): Source {
     const { code } = error as NodeJS.ErrnoException;
     return skipped("", code === "ENOENT" ? "it has vanished" : `it cannot be read (${code})`);
   }
-  return previous?.text === text && text !== "" ? previous : sourceOf(path, text);
+  if (previous?.text === text && text !== "") return previous;
+  const source = sourceOf(path, text);
+  return isMinified(source.ir) ? skipped(text, MINIFIED) : source;
 }
 
 /** Summarises `text`, from `tree` when there is one. Never throws for bad text. */

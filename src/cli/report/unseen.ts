@@ -49,7 +49,10 @@ export function unseenLines(unseen: Unseen, most = Infinity): string[] {
   return [
     `${unresolvedCalls} of ${count(calls, "call")} (${Math.round(100 * unresolvedShare)}%) could not be resolved.`,
     ...(unseen.noHandler ? ["No handler was found, so --roots handlers checks no async code."] : []),
-    ...skippedFiles.map(({ file, reason }) => `${file} was skipped because ${reason}.`),
+    ...first(
+      skippedFiles.map(({ file, reason }) => `${file} was skipped because ${reason}.`),
+      "skipped file",
+    ),
     ...skippedFolders.map((folder) => `${folder}/ is built or ignored. Name it to have it checked.`),
     ...first(
       unresolvedImports.map(({ file, specifier, reason }) => `${file} imports "${specifier}", but ${reason}.`),
