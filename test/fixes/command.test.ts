@@ -6,6 +6,7 @@ import { applyPatch } from "diff";
 import { afterAll, expect, test } from "vitest";
 import { runCommand } from "../../src/cli/command.js";
 import { lint, removeTemporaryProjects } from "../harness/lint.js";
+import { MANGLED } from "../harness/samples.js";
 import { compareProjects, fix, fixByCommand, installedProject, textsIn } from "./checks.js";
 import { TypeComparison } from "./types.js";
 
@@ -85,7 +86,6 @@ test("a helper that is not UTF-8 stays as it is, even with --unsafe", () => {
 });
 
 const LOAD = 'import { load } from "./disk.mjs";\n';
-const MANGLED = Array.from({ length: 300 }, (_, index) => `{const e${(index % 36).toString(36)}=Date.now()}`).join("");
 
 test.each([
   ["is a package's export", "app.mjs", `${PAGES["app.mjs"]}export { load as use } from "./disk.mjs";\n`],

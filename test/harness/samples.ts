@@ -15,6 +15,14 @@ export async function count() {
 }
 `;
 
+/** One line of 300 calls, each kept in a variable that `name` names. */
+export function namesLike(name: (index: number) => string) {
+  return Array.from({ length: 300 }, (_, index) => `{const ${name(index)}=Date.now()}`).join("");
+}
+
+/** Makes a file count as minified. */
+export const MANGLED = namesLike((index) => `e${(index % 36).toString(36)}`);
+
 /** Enough files that no shortcut for small projects applies. */
 export function padding(count: number) {
   return Object.fromEntries(Array.from({ length: count }, (_, i) => [`padding/p${i}.js`, `export const p = ${i};\n`]));

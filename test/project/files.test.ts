@@ -3,7 +3,7 @@ import { describe, expect, test } from "vitest";
 import { Project } from "../../src/analysis/project/project.js";
 import { findRoot } from "../../src/analysis/project/root.js";
 import { lint, temporaryProject, writeFiles } from "../harness/lint.js";
-import { callerOf, QUICK, SLOW } from "../harness/samples.js";
+import { callerOf, MANGLED, namesLike, QUICK, SLOW } from "../harness/samples.js";
 
 function emptyFiles(...names: string[]) {
   return Object.fromEntries(names.map((name) => [name, ""]));
@@ -43,10 +43,6 @@ describe("the files", () => {
   });
 
   describe("that are minified", () => {
-    const namesLike = (name: (index: number) => string) =>
-      Array.from({ length: 300 }, (_, index) => `{const ${name(index)}=Date.now()}`).join("");
-    const MANGLED = namesLike((index) => `e${(index % 36).toString(36)}`);
-
     test("are skipped, unlike code that only has long lines or a few short names", () => {
       const root = temporaryProject({
         "chunk.js": MANGLED,
@@ -63,11 +59,11 @@ describe("the files", () => {
     });
 
     test("cause no report in their callers, and are analysed when they are linted", async () => {
-      const [caller, callee] = [callerOf("./slow.js"), SLOW];
+      const caller = callerOf("./slow.js");
       const lintMain = (main: string, slow: string) =>
         lint(temporaryProject({ "main.js": main, "slow.js": slow }), {}, "main.js");
-      expect(await lintMain(caller, callee + MANGLED)).toEqual([]);
-      expect(await lintMain(caller + MANGLED, callee)).toMatchObject([{ line: 3 }]);
+      expect(await lintMain(caller, SLOW + MANGLED)).toEqual([]);
+      expect(await lintMain(caller + MANGLED, SLOW)).toMatchObject([{ line: 3 }]);
     });
   });
 
