@@ -34,9 +34,9 @@ export function gateTo(sets: Propagator<Value>, guesses: Guesses, into: PointsTo
     const fits = (): boolean => waiting.values.length - Number(waiting.values.includes(MIXED)) <= MOST_MIXED;
     const open = (): void => sets.each(waiting, (value) => fits() && sets.add(into, value));
     const close = (): void => sets.add(into, MIXED);
-    const guess = guesses.make("early", fits, (isOpen) => sets.apart(owner, isOpen ? open : close));
+    const guess = guesses.make("early", fits, (isOpen) => sets.apart(owner, isOpen ? open : close), false);
     sets.watch(waiting, guess);
-    sets.onRetraction(() => guess.drop());
+    sets.onRetraction(() => guesses.withdraw(guess));
     guess.wake();
   });
 }

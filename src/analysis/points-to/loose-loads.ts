@@ -52,7 +52,7 @@ export class LooseLoads {
         ({ module, value }) => sets.apart(into.owner, () => sets.pipe(evaluator.setOf(module, value), into)),
       );
       sets.watch(object, guess);
-      sets.onRetraction(() => guess.drop());
+      sets.onRetraction(() => this.guesses.withdraw(guess));
       guess.wake();
     });
   }

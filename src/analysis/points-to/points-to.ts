@@ -82,31 +82,7 @@ export class PointsTo implements Evaluator {
 
   /** Takes out and puts in whole modules, and gives the calls whose targets have changed. */
   replace(removed: readonly Module[], added: readonly Module[]): CallNode[] {
-    const { sets, heap, outside } = this;
-    const readers = outside.readersOf(new Set([...removed, ...added].map(({ file }) => file.path)));
-    sets.retract([...removed.map((module) => this.localsOf(module).owner), ...readers.steps]);
-    for (const module of removed) {
-      sets.count -= this.localsOf(module).owner.sets;
-      heap.names.remove(module);
-      outside.byPath.delete(module.file.path);
-      this.locals[module.index] = undefined;
-    }
-    const stores = added.map((module) => {
-      const budget = LEAST_MOVES + MOVES_PER_CALL * module.calls.length;
-      this.locals[module.index] = new Locals(module, sets.newOwner(budget));
-      outside.byPath.set(module.file.path, module);
-      return heap.names.add(module);
-    });
-    added.forEach((module, index) =>
-      sets.within(this.localsOf(module).owner, () => {
-        outside.load(module, stores[index]!);
-        heap.load(module, stores[index]!);
-        for (const placed of stores[index]!) this.loose.addStore(placed);
-        this.calls.load(module);
-      }),
-    );
-    readers.redo();
-    this.settle();
+    this.guesses.cycles.during(() => this.exchange(removed, added));
     return this.calls.targets.publish();
   }
 
@@ -233,6 +209,34 @@ export class PointsTo implements Evaluator {
     };
     if (from.constant) from.values.forEach(pass);
     else this.sets.each(from, pass);
+  }
+
+  private exchange(removed: readonly Module[], added: readonly Module[]): void {
+    const { sets, heap, outside } = this;
+    const readers = outside.readersOf(new Set([...removed, ...added].map(({ file }) => file.path)));
+    sets.retract([...removed.map((module) => this.localsOf(module).owner), ...readers.steps]);
+    for (const module of removed) {
+      sets.count -= this.localsOf(module).owner.sets;
+      heap.names.remove(module);
+      outside.byPath.delete(module.file.path);
+      this.locals[module.index] = undefined;
+    }
+    const stores = added.map((module) => {
+      const budget = LEAST_MOVES + MOVES_PER_CALL * module.calls.length;
+      this.locals[module.index] = new Locals(module, sets.newOwner(budget));
+      outside.byPath.set(module.file.path, module);
+      return heap.names.add(module);
+    });
+    added.forEach((module, index) =>
+      sets.within(this.localsOf(module).owner, () => {
+        outside.load(module, stores[index]!);
+        heap.load(module, stores[index]!);
+        for (const placed of stores[index]!) this.loose.addStore(placed);
+        this.calls.load(module);
+      }),
+    );
+    readers.redo();
+    this.settle();
   }
 
   /** Sets whose union is the value of `expr`. A question that is made up on the spot leaves no set of its own behind. */

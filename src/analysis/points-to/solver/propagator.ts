@@ -1,7 +1,7 @@
 import { type Watcher, wakeWatchers } from "../../incremental/watchers.js";
 import { extended } from "../../maps.js";
 import { Fact, type Listener, Owner, PointsToSet, Step, Subscription, type Undo } from "./points-to-set.js";
-import { retract } from "./retraction.js";
+import { retract, type Touch } from "./retraction.js";
 
 /** A set of more values than this is searched by an index. */
 const MOST_UNINDEXED = 12;
@@ -21,6 +21,8 @@ export class Propagator<V> {
   count = 0;
   /** How often a module that has spent its budget was refused a value, or had its flows changed. */
   overruns = 0;
+  /** Hears of each set that gains or loses a value or a subscriber. */
+  onTouch: Touch | undefined = undefined;
   private owner = this.common;
   private step: Step | undefined;
   private clock = 0;
@@ -118,11 +120,13 @@ export class Propagator<V> {
     this.step = undefined;
   }
 
-  /** Takes back the steps and all that rests on them alone. The queue must be empty. */
-  retract(steps: readonly Step[]): void {
+  /** Takes back the steps and all that rests on them alone. The queue must be empty. `touch` hears of the sets too. */
+  retract(steps: readonly Step[], touch?: Touch): void {
+    const { onTouch } = this;
+    const both: Touch | undefined = touch && onTouch ? (set) => (touch(set), onTouch(set)) : (touch ?? onTouch);
     const spent = (): number => [...this.overspent].reduce((sum, { moves }) => sum + moves, 0);
     const before = spent();
-    for (const fact of retract(steps)) {
+    for (const fact of retract(steps, both)) {
       fact.doubted = false;
       fact.since = ++this.clock;
       this.announce(fact.set, fact.value);
@@ -161,6 +165,7 @@ export class Propagator<V> {
     set.values = extended(values, value);
     this.announce(set, value);
     wakeWatchers(set);
+    this.onTouch?.(set as PointsToSet<unknown>);
     return fact;
   }
 
@@ -177,6 +182,7 @@ export class Propagator<V> {
       set.subscriptions = [subscription];
       this.heard.push(set as PointsToSet<unknown>);
     }
+    if (!set.constant) this.onTouch?.(set as PointsToSet<unknown>);
     this.note(subscription as Subscription<unknown>);
     for (const value of set.values) this.tell(subscription, value);
   }

@@ -2,18 +2,21 @@ import { wakeWatchers } from "../../incremental/watchers.js";
 import { append, NONE, without } from "../../maps.js";
 import { Fact, type PointsToSet, type Step, type Subscription } from "./points-to-set.js";
 
+export type Touch = (set: PointsToSet<unknown>) => void;
+
 /**
  * Takes back steps and all that follows from them, by deleting and deriving again. A fact is doubted when it loses a
  * support that may be the one it was founded on, and whatever it led to is taken back too. So a cycle cannot keep a
  * value alive. The doubted facts that still have a support are returned, to be told to their subscribers anew.
  */
-export function retract(steps: readonly Step[]): Fact<unknown>[] {
+export function retract(steps: readonly Step[], touch: Touch | undefined): Fact<unknown>[] {
   const undoing = [...steps];
   const doubted: Fact<unknown>[] = [];
   const losses: Fact<unknown>[] = [];
 
   const lose = (fact: Fact<unknown> | undefined, supportTime: number): void => {
     if (!fact) return;
+    touch?.(fact.set);
     fact.supports--;
     if (supportTime < fact.since || fact.supports === 0) losses.push(fact);
   };
@@ -27,6 +30,7 @@ export function retract(steps: readonly Step[]): Fact<unknown>[] {
   };
   const unsubscribe = (subscription: Subscription<unknown>): void => {
     const { set, position } = subscription;
+    if (!set.constant) touch?.(set);
     const last = set.constant ? undefined : set.subscriptions?.pop();
     if (last && last !== subscription) (set.subscriptions![position] = last).position = position;
     for (const value of set.values) {
