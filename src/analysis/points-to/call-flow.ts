@@ -19,8 +19,8 @@ import {
 } from "./built-ins.js";
 import { eachCallee } from "./callees.js";
 import { type Callee, CallTargets } from "./call-targets.js";
-import { gateTo } from "./data-gate.js";
-import type { Guesses } from "./guesses.js";
+import { gateTo } from "./guesses/data-gate.js";
+import type { Guesses } from "./guesses/guesses.js";
 import { type Evaluator, type Heap, KEYED_ITEMS } from "./heap.js";
 import type { ModuleValues } from "./module-values.js";
 import type { Parameters } from "./parameters.js";

@@ -1,8 +1,8 @@
-import { append, memo } from "../maps.js";
-import type { Watcher } from "../incremental/watchers.js";
-import type { PointsToSet, Step } from "./solver/points-to-set.js";
-import type { Propagator } from "./solver/propagator.js";
-import type { Value } from "./values.js";
+import { append, memo } from "../../maps.js";
+import type { Watcher } from "../../incremental/watchers.js";
+import type { PointsToSet, Step } from "../solver/points-to-set.js";
+import type { Propagator } from "../solver/propagator.js";
+import type { Value } from "../values.js";
 
 /** A guess may fail a few times through others that have failed since. One that fails this often goes round a cycle. */
 const MOST_FAILURES = 7;

@@ -1,7 +1,7 @@
 import type { Guesses } from "./guesses.js";
-import type { PointsToSet } from "./solver/points-to-set.js";
-import type { Propagator } from "./solver/propagator.js";
-import { handedOn, isData, MIXED, type Value } from "./values.js";
+import type { PointsToSet } from "../solver/points-to-set.js";
+import type { Propagator } from "../solver/propagator.js";
+import { handedOn, isData, MIXED, type Value } from "../values.js";
 
 /** Where more plain objects and lists than this come together, or more types, the place is a general one. */
 const MOST_MIXED = 8;

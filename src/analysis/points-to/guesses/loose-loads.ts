@@ -1,10 +1,10 @@
-import { memo } from "../maps.js";
+import { memo } from "../../maps.js";
 import type { Guess, Guesses } from "./guesses.js";
-import type { Evaluator } from "./heap.js";
-import type { PlacedStore } from "./property-names.js";
-import { PointsToSet } from "./solver/points-to-set.js";
-import type { Propagator } from "./solver/propagator.js";
-import { MIXED, type Value } from "./values.js";
+import type { Evaluator } from "../heap.js";
+import type { PlacedStore } from "../property-names.js";
+import { PointsToSet } from "../solver/points-to-set.js";
+import type { Propagator } from "../solver/propagator.js";
+import { MIXED, type Value } from "../values.js";
 
 /** Members that every built-in has, and so say nothing about which object they are read from. */
 const COMMON_MEMBERS: ReadonlySet<string> = new Set([

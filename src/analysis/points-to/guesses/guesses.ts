@@ -1,8 +1,8 @@
-import type { Watcher } from "../incremental/watchers.js";
+import type { Watcher } from "../../incremental/watchers.js";
 import { GuessCycles } from "./guess-cycles.js";
-import type { Step } from "./solver/points-to-set.js";
-import type { Propagator } from "./solver/propagator.js";
-import type { Value } from "./values.js";
+import type { Step } from "../solver/points-to-set.js";
+import type { Propagator } from "../solver/propagator.js";
+import type { Value } from "../values.js";
 
 /** A flow that rests on what is *not* so, and stands only while that holds. */
 export class Guess<T> implements Watcher {
