@@ -1,7 +1,6 @@
 import { runsAmongOthers } from "../../analysis/callgraph/callers.js";
-import { type Call, type Edge, encloses, type Fn, isAsyncCode, type Module } from "../../analysis/callgraph/model.js";
+import { type Call, type Edge, type Fn, isAsyncCode, type Module } from "../../analysis/callgraph/model.js";
 import type { Descent } from "../../analysis/checks/blocking/descents.js";
-import { functionName } from "../../analysis/checks/wording.js";
 import { accessOf, isWrite } from "../../analysis/effects/file-accesses.js";
 import { contactsOf } from "../../analysis/effects/summary/library-calls.js";
 import type { Lock } from "../../analysis/locksets/lock.js";
@@ -22,7 +21,7 @@ import { SharedFiles } from "../safety/files/shared-files.js";
 import type { Hold } from "../safety/locking/other-takers.js";
 import type { Workspace } from "../workspace.js";
 import { counterpartOf } from "./awaiting/async-counterpart.js";
-import { Copies } from "./awaiting/copies.js";
+import { Copies, objectionsToCopies } from "./awaiting/copies.js";
 import { lockBlock } from "./locking/locked-block.js";
 import { makeAsync } from "./awaiting/make-async.js";
 import { ownLocksOf } from "./locking/own-lock.js";
@@ -54,6 +53,8 @@ export class Planner {
   private readonly awaited = new Set<Call>();
   /** The calls of `forEach` that become loops, and their callbacks. */
   private readonly loops = new Map<Call, Fn>();
+  /** The calls that are awaited because their target turns async where it stands, each with that target. */
+  private readonly inPlace = new Map<Call, Fn>();
   private readonly locked = new Map<Call, NamedFile[]>();
   private readonly tasks: (() => void)[] = [];
   private readonly done = new Set<unknown>();
@@ -114,14 +115,8 @@ export class Planner {
       this.run();
     }
     for (const block of plan.isRefuted ? [] : blocks) this.wrap(block);
-    // Neither a lock in one of two copies nor a callback in a body that has become a loop's would do.
-    const moved = [...plan.copies.keys(), ...this.loops.values()];
-    const isMoved = (fn: Fn): boolean => moved.some((outer) => encloses(outer, fn));
-    if ([...plan.locked].some(isMoved) || [...plan.copies.keys()].some(({ parent }) => isMoved(parent!)))
-      plan.require(refuted("edit", "the repair would take one rewriting inside another"));
-    // A copy that nothing calls would leave its original's callers as they are.
-    const idle = [...plan.copies.keys()].find(({ incoming }) => !incoming.some((edge) => this.done.has(edge)));
-    if (idle) plan.require(refuted("callers", `\`${functionName(idle)}\` has callers that cannot wait`));
+    const isRedirected = (edge: Edge): boolean => this.done.has(edge);
+    plan.require(...objectionsToCopies(workspace, plan, this.loops.values(), this.inPlace, isRedirected));
     const assumed = { awaited: this.awaited, locked: this.locked, loops: this.loops, copied: plan.copies };
     if (!plan.isRefuted && this.holds.length > 0) plan.require(...proveHolds(workspace, assumed, this.holds));
     for (const conversion of this.conversions)
@@ -226,7 +221,10 @@ export class Planner {
       this.await(site, call.fn, call.site.to, iteration);
     }
     for (const sibling of siblings) this.queueOnce(sibling, () => this.turnAsync(sibling));
-    for (const call of calls) this.queueOnce(call, () => this.awaitCall(call));
+    for (const call of calls) {
+      this.inPlace.set(call, fn);
+      this.queueOnce(call, () => this.awaitCall(call));
+    }
     // What blocks in it would be a new finding.
     if (!isAsyncCode(fn) && !fn.module.file.isTest)
       for (const descent of workspace.blocking.descentsFrom(fn)) this.unblock(descent);

@@ -1,9 +1,10 @@
-import type { Edge, Fn } from "../../../analysis/callgraph/model.js";
+import { type Call, type Edge, encloses, type Fn } from "../../../analysis/callgraph/model.js";
+import { functionName } from "../../../analysis/checks/wording.js";
 import { hasOnlyKnownTargets } from "../../../analysis/effects/summary/known-targets.js";
 import { memo } from "../../../analysis/maps.js";
 import { isFunction, ownerOf } from "../../../syntax/nodes.js";
 import { AsyncCopy } from "../../rewrite/functions/async-copy.js";
-import { type Objection, unknown } from "../../safety/obligation.js";
+import { type Objection, refuted, unknown } from "../../safety/obligation.js";
 import { References } from "../../safety/callers/references.js";
 import { FixSite } from "../../fix-site.js";
 import type { Workspace } from "../../workspace.js";
@@ -71,4 +72,27 @@ export class Copies {
     const next = [...all.map((call) => call.fn), ...siblings];
     return site && !trial.isRefuted && mayWait ? next.filter(({ ir }) => !ir.async) : undefined;
   }
+}
+
+/** What speaks against the copies of a finished plan. `inPlace` has the calls whose targets turn async without one. */
+export function objectionsToCopies(
+  { wording }: Workspace,
+  { copies, locked }: Plan,
+  loopBodies: Iterable<Fn>,
+  inPlace: ReadonlyMap<Call, Fn>,
+  isRedirected: (edge: Edge) => boolean,
+): Objection[] {
+  const originals = [...copies.keys()];
+  // Neither a lock in one of two copies nor a callback in a body that has become a loop's would do.
+  const moved = [...originals, ...loopBodies];
+  const isMoved = (fn: Fn): boolean => moved.some((outer) => encloses(outer, fn));
+  if ([...locked].some(isMoved) || originals.some(({ parent }) => isMoved(parent!)))
+    return [refuted("edit", "the repair would take one rewriting inside another")];
+  // A copy that nothing calls would leave its original's callers as they are.
+  const idle = originals.find(({ incoming }) => !incoming.some(isRedirected));
+  if (idle) return [refuted("callers", `\`${functionName(idle)}\` has callers that cannot wait`)];
+  // Only the copy gets the `await`, so the original would be left holding a promise.
+  const [stranded] =
+    [...inPlace].find(([call, target]) => originals.some((fn) => encloses(fn, call.fn) && !encloses(fn, target))) ?? [];
+  return stranded ? [refuted("callers", `${wording.cite(stranded)} has callers that cannot wait`)] : [];
 }
