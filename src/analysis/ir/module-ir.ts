@@ -178,6 +178,8 @@ export interface Region extends Extent {
   test: Expr | undefined;
   /** It always ends by leaving: `return`, `throw`, `break`, `continue` or `process.exit`. */
   leaves: boolean;
+  /** It runs straight to a `return`, and so leaves a loop around it for good. */
+  returns?: boolean;
   /** For a loop: the conditions on which it ends. Absent when it runs over a collection. */
   exits?: Extent[];
 }

@@ -111,8 +111,14 @@ function isProcessExit(b: Builder, value: Expr): boolean {
 function walkArm(b: Builder, region: number, body: readonly Node[]): Leaves {
   const leaves = walkBody(b, body);
   b.regionAt(region).leaves = leaves === "always";
+  if (leaves === "always" && runsToReturn(body)) b.regionAt(region).returns = true;
   b.closeRegion(region);
   return leaves;
+}
+
+function runsToReturn(body: readonly Node[]): boolean {
+  const first = body.find(({ type }) => type !== "ExpressionStatement" && type !== "VariableDeclaration");
+  return first?.type === "BlockStatement" ? runsToReturn(first.body) : first?.type === "ReturnStatement";
 }
 
 function walkIf(b: Builder, node: IfStatement): Leaves {

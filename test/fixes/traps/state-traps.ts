@@ -1,5 +1,8 @@
 import { CUT, ECHO, library, PAGE, route, type Trap, TWICE } from "./trap.js";
 
+/** Lets a request do all that it can without the event loop. */
+const SETTLE = "for (let n = 0; n < 20; n++) await null;";
+
 /** A counter whose value is read by `read`, in a way that hides the read. */
 const counter = (setup: string, read: string): Trap => ({
   program: `let n = 0; ${setup}\n${route(`${read}; ${CUT} n = Number(v) + 1; res.end(v);`)}`,
@@ -8,10 +11,13 @@ const counter = (setup: string, read: string): Trap => ({
 /** A handler that gives out the one seat if `isTaken` says no, and then does `take`. */
 const seat = (setup: string, isTaken: string, take: string, files?: Trap["files"]): Trap => ({
   program: `${setup}\n${route(`if (${isTaken}) return res.end("full"); ${CUT} ${take}; res.end("seated");`)}`,
-  // The second request comes when the first has done all that it can without the event loop.
-  driver:
-    'const first = send("get"); for (let n = 0; n < 20; n++) await null; return Promise.all([first, send("get")]);',
+  driver: `const first = send("get"); ${SETTLE} return Promise.all([first, send("get")]);`,
   files,
+});
+/** A counter that is stored after a `catch`, to which a cut that fails jumps past `then`. */
+const failing = (loop: string, then: string): Trap => ({
+  program: `let n = 0;\n${route(`const v = n; ${loop} try { if (req) { fs.statSync("none"); ${then} } } catch {} n = v + 1; res.end(v);`)}`,
+  driver: TWICE,
 });
 /** A handler that calls two hooks, which `install` gives it. */
 const hooks = (program: string, install: string): Trap => ({
@@ -251,5 +257,21 @@ export const STATE_TRAPS: Record<string, Trap> = {
   "a list with a hole": {
     program: 'export async function go() { ["page", , "page"].forEach((name) => { fs.statSync(name); }); return 1; }',
     driver: "return app.go();",
+  },
+  "a failure that a catch takes past a return": failing("", 'return res.end("found");'),
+  "a failure that a catch takes past a wait": failing("", 'await fs.promises.stat("page");'),
+  "a failure that a catch takes into the next round": failing(
+    "for (const round of [1, 2])",
+    'return res.end("found");',
+  ),
+  "a failure that goes past a wait to a caller's catch": {
+    program: `let n = 0; async function look() { fs.statSync("none"); await fs.promises.stat("page"); }
+      ${route("const v = n; try { await look(); } catch { n = v + 1; } res.end(v);")}`,
+    driver: `const first = send("get"); ${SETTLE} await Promise.all([first, send("get")]); return send("get");`,
+  },
+  "an original whose helper turns async": {
+    program: `const store = { fetch() { return ${PAGE}; } }; function shout() { return store.fetch().length; }
+      export class Card { constructor() { this.size = shout(); } } export const go = async () => shout();`,
+    driver: "return [await app.go(), new app.Card().size];",
   },
 };

@@ -4,7 +4,7 @@ import { hasUnseenCallers } from "../../../analysis/callgraph/unseen-callers.js"
 import { functionName } from "../../../analysis/checks/wording.js";
 import { runsAsPartOf } from "../../../analysis/effects/summary/body-effects.js";
 import { addEffects, type Effects, noEffects, TABLES } from "../../../analysis/effects/summary/effects.js";
-import { isWaitedFor } from "../../../analysis/effects/summary/function-facts.js";
+import { isWaitedFor, promiseChainOf } from "../../../analysis/effects/summary/function-facts.js";
 import { libraryEffectOf } from "../../../analysis/effects/summary/library-calls.js";
 import type { Extent } from "../../../analysis/ir/module-ir.js";
 import type { Workspace } from "../../workspace.js";
@@ -57,6 +57,7 @@ export function proveCut(workspace: Workspace, assumed: Assumed, cut: Cut): Obli
       after: after.effects,
       isFirst: before.isOpen,
       isLast: after.isOpen,
+      mayFail: true,
       keepsOrder: cut.keepsOrder ?? false,
       planned: (call && assumed.locked.get(call)) ?? [],
       held: call ? locksAt(workspace, call, undefined) : [],
@@ -80,7 +81,8 @@ export function proveCut(workspace: Workspace, assumed: Assumed, cut: Cut): Obli
     if (stretch.isFirst && stretch.fn.role?.timing === "exit")
       objections.push(refuted("timing", "an exit listener runs it"));
     // The callers of a stretch that has ended on both sides can only show that what seemed shared is not.
-    if (!stretch.isFirst && !stretch.isLast && judge(stretch, "independent").length === 0) continue;
+    const isOver = !stretch.isFirst && !stretch.isLast && !(stretch.mayFail && isCaughtAbove(stretch.fn));
+    if (isOver && judge(stretch, "independent").length === 0) continue;
     // Taking a lock just before a wait that was there already only delays what nobody can tell from later.
     if (cut.anchor && !stretch.isLast && judge(stretch, "event").length === 0) continue;
     const edges = callersOf(stretch.fn).filter((edge) => isTaken(assumed, edge));
@@ -105,7 +107,9 @@ export function proveCut(workspace: Workspace, assumed: Assumed, cut: Cut): Obli
           side && isLoop ? bodies.of(caller, (point) => point === site.site.to) : undefined,
         ].reduce<Effects>((all, more) => (more ? addEffects(all, more) : all), lifted(effects));
       const earlier = stretch.isFirst ? stretches.before(caller, site.site.to) : undefined;
-      const later = stretch.isLast && isAwaited ? stretches.after(caller, site.site.to) : undefined;
+      const mayFail = stretch.mayFail && isAwaited;
+      const failed = mayFail && !stretch.isLast ? stretches.afterFailure(site) : undefined;
+      const later = stretch.isLast && isAwaited ? stretches.after(caller, site.site.to) : failed;
       if (earlier) objections.push(...settledBefore(workspace, caller, site.site.to));
       if (assumed.awaited.has(site)) objections.push(...unattendedAt(workspace, caller, site.site.to));
       if (earlier) objections.push(...amongSiblings(workspace, site, stretch));
@@ -117,6 +121,7 @@ export function proveCut(workspace: Workspace, assumed: Assumed, cut: Cut): Obli
         after: joined(stretch.after, later),
         isFirst: earlier?.isOpen ?? false,
         isLast: later?.isOpen ?? false,
+        mayFail,
         keepsOrder: stretch.keepsOrder,
         planned: [...new Set([...stretch.planned, ...(assumed.locked.get(site) ?? [])])],
         held: [
@@ -172,6 +177,17 @@ function isTaken({ copied, awaited }: Assumed, { to, call }: Edge): boolean {
   return !copied.has(to) || awaited.has(call);
 }
 
+/** Whether some caller may do something about a failure of `fn`. */
+function isCaughtAbove(fn: Fn): boolean {
+  const reached = new Set([fn]);
+  for (const inner of reached)
+    for (const { call } of callersOf(inner)) {
+      const isInTry = regionsAround(call.fn.module.ir, call.site.to).some(({ kind }) => kind === "try");
+      if (isInTry || promiseChainOf(call).length > 1 || reached.add(call.fn).size > MOST_WAYS) return true;
+    }
+  return false;
+}
+
 function callersOf({ incoming }: Fn): Edge[] {
   return incoming.filter((edge) => runsAsPartOf(edge) && !edge.call.fn.module.file.isTest);
 }
@@ -192,9 +208,9 @@ function isUnordered({ call }: Edge): boolean {
   return endsRequest || libraryEffectOf(call) === "file";
 }
 
-function keyOf({ fn, before, during, after, isFirst, isLast, planned, held }: Stretch): string {
+function keyOf({ fn, before, during, after, isFirst, isLast, mayFail, planned, held }: Stretch): string {
   const tables = [before, during, after].map((effects) =>
     TABLES.map((table) => [...effects[table].keys()].sort().join()).join(),
   );
-  return [fn.index, isFirst, isLast, planned.length, held.length, ...tables].join("|");
+  return [fn.index, isFirst, isLast, mayFail, planned.length, held.length, ...tables].join("|");
 }

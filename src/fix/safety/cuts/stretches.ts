@@ -1,6 +1,6 @@
 import { waitsOutside } from "../../../catalog/call-effects.js";
-import { type Call, type Edge, type Fn, regionsAround } from "../../../analysis/callgraph/model.js";
-import { addEffects, type Effects } from "../../../analysis/effects/summary/effects.js";
+import { type Call, type Edge, type Fn } from "../../../analysis/callgraph/model.js";
+import { addEffects, type Effects, noEffects } from "../../../analysis/effects/summary/effects.js";
 import { isWaitedFor, promiseChainOf } from "../../../analysis/effects/summary/function-facts.js";
 import { contactsOf, libraryEffectOf } from "../../../analysis/effects/summary/library-calls.js";
 import type { Summaries } from "../../../analysis/effects/summary/summaries.js";
@@ -10,6 +10,7 @@ import { memo } from "../../../analysis/maps.js";
 import type { Workspace } from "../../workspace.js";
 import { passedTests } from "../files/existence.js";
 import type { NamedFile } from "../files/file-names.js";
+import { isAround, isOnEveryPath, outerRegions, regionsAt, returnsAtEnd, skippedRegions } from "./control-flow.js";
 
 /** A stretch of code that a new `await` cuts in three, as the function `fn` sees it. */
 export interface Stretch {
@@ -20,6 +21,8 @@ export interface Stretch {
   /** It begins with `fn`, or ends with it, and so goes on in its callers. */
   readonly isFirst: boolean;
   readonly isLast: boolean;
+  /** What is thrown in it comes out of `fn`, before any wait that would end it. */
+  readonly mayFail: boolean;
   readonly keepsOrder: boolean;
   /** The files whose lock the plan takes around the cut, and the locks that are held there already. */
   readonly planned: readonly NamedFile[];
@@ -86,40 +89,64 @@ export class Stretches {
   after(fn: Fn, point: number, anchor = { from: point, to: point }, depth = 0): Side {
     return this.remembered(fn, `>${point} ${anchor.from} ${anchor.to} ${depth}`, () => {
       const around = regionsAt(fn, anchor.from).filter(({ to }) => to >= anchor.to);
-      const isInLoop = around.some(({ kind }) => kind === "loop");
-      const exit = isInLoop ? undefined : around.find((region) => region.kind === "branch" && returnsAtEnd(fn, region));
-      const pause = this.pausesIn(fn, depth).find(
-        ({ site }) => site.to > point && site.to <= (exit?.to ?? Infinity) && isOnEveryPath(fn, site.to, around),
-      );
-      const jumps = fn.regions.filter(
-        ({ leaves, from }) => leaves && from > point && from < (pause?.site.to ?? Infinity),
-      );
-      // `break` and `continue` get past the next wait.
-      const last = isInLoop && jumps.length > 0 ? undefined : pause;
-      const end = last?.site.to ?? exit?.to ?? Infinity;
-      const loop = around.findLast(({ kind, to }) => kind === "loop" && to < end);
-      const groups = new Set(around.map(({ group }) => group));
-      const handlers = fn.regions.filter(
-        ({ kind, group, from }) => /^(catch|finally)$/.test(kind) && groups.has(group) && from > point,
-      );
-      const skipped = skippedRegions(fn, point, around, loop);
-      const called = calledBy(last);
-      const includes = (at: number): boolean =>
-        ((at > point && at <= end) ||
-          (loop !== undefined && within(at, loop)) ||
-          handlers.some((region) => within(at, region))) &&
-        !(at === end && called.length > 0) &&
-        !skipped.some((region) => within(at, region));
-      const effects = this.summaries.bodies.of(fn, includes);
-      for (const edge of called)
-        this.summaries.bodies.lift(
-          this.after(edge.to, edge.to.ir.from - 1, undefined, depth + 1).effects,
-          edge,
-          effects,
-        );
-      if (called.length > 0) addEffects(effects, this.summaries.bodies.ofResolution(last!));
-      return { effects, isOpen: !last || jumps.length > 0 || handlers.length > 0 };
+      return this.withFailure(fn, point, around, depth, this.onward(fn, point, around, depth));
     });
+  }
+
+  /** What runs next if a call fails, in the turn in which it does. A failure skips the waits on its way to a `catch`. */
+  afterFailure(call: Call): Side {
+    const { fn, site } = call;
+    if (promiseChainOf(call).length > 1) return this.after(fn, site.to);
+    return this.remembered(fn, `!${site.to}`, () =>
+      this.withFailure(fn, site.to, regionsAt(fn, site.to), 0, { effects: noEffects(), isOpen: false }),
+    );
+  }
+
+  /** Adds to a side each `catch` and `finally` around `point`, and the code behind a `catch` that does not return. */
+  private withFailure(fn: Fn, point: number, around: readonly Region[], depth: number, side: Side): Side {
+    const { effects } = side;
+    const groups = new Set(around.map(({ group }) => group));
+    const handlers = fn.regions.filter(
+      ({ kind, group, from }) => /^(catch|finally)$/.test(kind) && groups.has(group) && from > point,
+    );
+    for (const handler of handlers) {
+      addEffects(
+        effects,
+        this.summaries.bodies.of(fn, (at) => within(at, handler)),
+      );
+      if (handler.kind === "catch" && !returnsAtEnd(fn, handler))
+        addEffects(effects, this.onward(fn, handler.to, outerRegions(fn, handler), depth).effects);
+    }
+    return { effects, isOpen: side.isOpen || handlers.length > 0 };
+  }
+
+  /** What runs after `point`, which is in the regions `around`, if nothing is thrown. */
+  private onward(fn: Fn, point: number, around: readonly Region[], depth: number): Side {
+    const isInLoop = around.some(({ kind }) => kind === "loop");
+    const exit = isInLoop
+      ? around.slice(0, 1).find(({ returns }) => returns)
+      : around.find((region) => region.kind === "branch" && returnsAtEnd(fn, region));
+    const pause = this.pausesIn(fn, depth).find(
+      ({ site }) => site.to > point && site.to <= (exit?.to ?? Infinity) && isOnEveryPath(fn, site.to, around),
+    );
+    const jumps = fn.regions.filter(
+      ({ leaves, from }) => leaves && from > point && from < (pause?.site.to ?? Infinity),
+    );
+    // `break` and `continue` get past the next wait.
+    const last = isInLoop && jumps.length > 0 ? undefined : pause;
+    const end = last?.site.to ?? exit?.to ?? Infinity;
+    const loop = around.findLast(({ kind, to }) => kind === "loop" && to < end);
+    const skipped = skippedRegions(fn, point, around, loop);
+    const called = calledBy(last);
+    const includes = (at: number): boolean =>
+      ((at > point && at <= end) || (loop !== undefined && within(at, loop))) &&
+      !(at === end && called.length > 0) &&
+      !skipped.some((region) => within(at, region));
+    const effects = this.summaries.bodies.of(fn, includes);
+    for (const edge of called)
+      this.summaries.bodies.lift(this.after(edge.to, edge.to.ir.from - 1, undefined, depth + 1).effects, edge, effects);
+    if (called.length > 0) addEffects(effects, this.summaries.bodies.ofResolution(last!));
+    return { effects, isOpen: !last || jumps.length > 0 };
   }
 
   private remembered(fn: Fn, key: string, find: () => Side): Side {
@@ -193,75 +220,6 @@ function startsWaiting(call: Call): boolean {
   return isTimer || contactsOf(call).some(({ sync }) => !sync);
 }
 
-/** Whether the region that starts at `from` is one that holds the call, as a `try` does that ends in `return`. */
-function isAround(fn: Fn, { site }: Call, from: number): boolean {
-  return regionsAt(fn, site.to).some((region) => region.from === from);
-}
-
 function calledBy(pause: Call | undefined): Edge[] {
   return pause?.edges.filter(({ kind }) => kind === "call") ?? [];
-}
-
-/** The regions of `fn` around a point, innermost first. None for the points just outside it. */
-function regionsAt({ module, ir, id }: Fn, point: number): Region[] {
-  return within(point, ir) ? regionsAround(module.ir, point).filter(({ fn }) => fn === id) : [];
-}
-
-/** Whether a point runs whenever the code in the regions `around` does. */
-function isOnEveryPath(fn: Fn, point: number, around: readonly Region[]): boolean {
-  return regionsAt(fn, point).every(
-    (region) =>
-      around.includes(region) ||
-      region.kind === "function" ||
-      region.kind === "rest" ||
-      (region.kind === "try" && !mayBeJumped(fn, point, region)),
-  );
-}
-
-/** Whether a call that throws earlier in a `try` can take its `catch` past a point. */
-function mayBeJumped({ calls, regions }: Fn, point: number, block: Region): boolean {
-  const mayThrow = (call: Call): boolean =>
-    call.apis.length === 0 ||
-    call.apis.some(({ callee }) => callee.module !== "path" && !callee.name.startsWith("console."));
-  return (
-    regions.some(({ kind, group, leaves }) => kind === "catch" && group === block.group && !leaves) &&
-    calls.some(
-      (call) => call.site.to < point && within(call.site.to, block) && call.site.use !== "awaited" && mayThrow(call),
-    )
-  );
-}
-
-/** The arms of a `switch` have no facts. They may fall through, and what leaves inside one may be a `break`. */
-function mayBeCase({ kind, facts }: Region): boolean {
-  return kind === "branch" && facts.length === 0;
-}
-
-function outerRegions({ module }: Fn, region: Region): Region[] {
-  const found: Region[] = [];
-  for (let outer = module.ir.regions[region.parent]; outer; outer = module.ir.regions[outer.parent]) found.push(outer);
-  return found;
-}
-
-function returnsAtEnd(fn: Fn, region: Region): boolean {
-  return region.leaves && !outerRegions(fn, region).some((outer) => mayBeCase(outer) || outer.kind === "loop");
-}
-
-/**
- * The regions that cannot run in the same call as a point: the other arms of its branches, and earlier ones that return.
- * Any part of `loop` can, in another round.
- */
-function skippedRegions(fn: Fn, point: number, around: readonly Region[], loop: Region | undefined): Region[] {
-  if (around.some(({ kind }) => kind === "catch" || kind === "finally")) return [];
-  const groups = new Set(
-    around.flatMap((region) => (region.kind === "branch" && !mayBeCase(region) ? region.group : [])),
-  );
-  const isCaught = (region: Region): boolean =>
-    outerRegions(fn, region).some((outer) => outer.kind === "try" && !around.includes(outer));
-  return fn.regions.filter(
-    (region) =>
-      (region.kind === "branch" || region.kind === "catch") &&
-      !around.includes(region) &&
-      !(loop && within(region.from, loop)) &&
-      (groups.has(region.group) || (region.to < point && returnsAtEnd(fn, region) && !isCaught(region))),
-  );
 }

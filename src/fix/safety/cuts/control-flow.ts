@@ -1,0 +1,72 @@
+// What a function's regions tell of which code runs with which.
+import { type Call, type Fn, regionsAround } from "../../../analysis/callgraph/model.js";
+import { type Region, within } from "../../../analysis/ir/module-ir.js";
+
+/** Whether the region that starts at `from` is one that holds the call, as a `try` does that ends in `return`. */
+export function isAround(fn: Fn, { site }: Call, from: number): boolean {
+  return regionsAt(fn, site.to).some((region) => region.from === from);
+}
+
+/** The regions of `fn` around a point, innermost first. None for the points just outside it. */
+export function regionsAt({ module, ir, id }: Fn, point: number): Region[] {
+  return within(point, ir) ? regionsAround(module.ir, point).filter(({ fn }) => fn === id) : [];
+}
+
+/** Whether a point runs whenever the code in the regions `around` does. */
+export function isOnEveryPath(fn: Fn, point: number, around: readonly Region[]): boolean {
+  return regionsAt(fn, point).every(
+    (region) =>
+      around.includes(region) ||
+      region.kind === "function" ||
+      region.kind === "rest" ||
+      (region.kind === "try" && !mayBeJumped(fn, point, region)),
+  );
+}
+
+/** Whether a call that throws earlier in a `try` can take its `catch` past a point. */
+function mayBeJumped({ calls, regions }: Fn, point: number, block: Region): boolean {
+  const mayThrow = (call: Call): boolean =>
+    call.apis.length === 0 ||
+    call.apis.some(({ callee }) => callee.module !== "path" && !callee.name.startsWith("console."));
+  return (
+    regions.some(({ kind, group, leaves }) => kind === "catch" && group === block.group && !leaves) &&
+    calls.some(
+      (call) => call.site.to < point && within(call.site.to, block) && call.site.use !== "awaited" && mayThrow(call),
+    )
+  );
+}
+
+/** The arms of a `switch` have no facts. They may fall through, and what leaves inside one may be a `break`. */
+function mayBeCase({ kind, facts }: Region): boolean {
+  return kind === "branch" && facts.length === 0;
+}
+
+export function outerRegions({ module }: Fn, region: Region): Region[] {
+  const found: Region[] = [];
+  for (let outer = module.ir.regions[region.parent]; outer; outer = module.ir.regions[outer.parent]) found.push(outer);
+  return found;
+}
+
+export function returnsAtEnd(fn: Fn, region: Region): boolean {
+  return region.leaves && !outerRegions(fn, region).some((outer) => mayBeCase(outer) || outer.kind === "loop");
+}
+
+/**
+ * The regions that cannot run in the same call as a point: the other arms of its branches, and earlier ones that return.
+ * Any part of `loop` can, in another round.
+ */
+export function skippedRegions(fn: Fn, point: number, around: readonly Region[], loop: Region | undefined): Region[] {
+  if (around.some(({ kind }) => kind === "catch" || kind === "finally")) return [];
+  const groups = new Set(
+    around.flatMap((region) => (region.kind === "branch" && !mayBeCase(region) ? region.group : [])),
+  );
+  const isCaught = (region: Region): boolean =>
+    outerRegions(fn, region).some((outer) => outer.kind === "try" && !around.includes(outer));
+  return fn.regions.filter(
+    (region) =>
+      (region.kind === "branch" || region.kind === "catch") &&
+      !around.includes(region) &&
+      !(loop && within(region.from, loop)) &&
+      (groups.has(region.group) || (region.to < point && returnsAtEnd(fn, region) && !isCaught(region))),
+  );
+}
