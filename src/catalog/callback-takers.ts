@@ -92,6 +92,9 @@ export const deferringWrappers: readonly ApiName[] = [
   ...rows("debounce lodash.debounce lodash/debounce lodash.throttle lodash/throttle", ".", {}),
 ];
 
+/** A package's function of such a name that is given a class is a container's, and returns an instance of it. */
+export const INSTANCE_LOOKUP = /(?:^|\.)(?:get|getAsync|resolve|make|inject)$/;
+
 // The receivers of the methods below are usually parameters of unknown origin, so these are known by name and shape.
 
 export const ITERATING_METHODS = set(

@@ -17,7 +17,7 @@ export const SET_UP_PARAMETERS = set("app router fastify server instance api bui
 
 /** Names of packages that serve. */
 export const SERVING_PACKAGE =
-  /graphql|gql|rpc|queue|mq|kafka|sqs|pubsub|bot(?:$|[^a-z]|builder)|functions|lambda|serverless|server(?:$|[^a-z])|cron|agenda|worker|jobs?(?:$|[^a-z])|socket|webhook/;
+  /graphql|gql|rpc|queue|mq|kafka|sqs|pubsub|bot(?:$|[^a-z]|builder)|functions|lambda|serverless|server(?:$|[^a-z])|cron|agenda|worker|jobs?(?:$|[^a-z])|socket|webhook|passport/;
 /** Names, in the spelling of a callee, of things that serve. */
 export const SERVING_OBJECT =
   /(?:server|worker|consumer|subscriber|bot|router|queue|scheduler|procedure|rpc)(?:$|[.(])/i;
@@ -31,7 +31,7 @@ export const SERVICE_CALL =
 export const STARTING_METHODS = set("listen serve launch start login startPolling");
 /** Properties that hold a handler, or a table of them. */
 export const HANDLER_KEYS =
-  /^(?:handler?s?|handle(?!Error)[A-Z]\w*|resolvers?|rootValue|Query|Mutation|Subscription|routes|methods|tasks|taskList|jobs|processor|perform|each[A-Z]\w*|on(?:Message|Request|Job|Tick|Event|Connection)s?)$/;
+  /^(?:handler?s?|handle(?!Error)[A-Z]\w*|resolvers?|rootValue|Query|Mutation|Subscription|routes|methods|tasks|taskList|jobs|processor|perform|authorizer?|each[A-Z]\w*|on(?:Message|Request|Job|Tick|Event|Connection)s?)$/;
 /** Properties that hold a handler if the call shows some other sign. */
 export const ACTION_KEYS = set("execute run resolve subscribe fetch load process work callback action context");
 /** Calls and properties for the moments of a life, which come once or on a fault. */

@@ -1,5 +1,6 @@
+import { isBuiltin } from "node:module";
 import { apiKey, type ApiName, byApi, words } from "../../catalog/api-name.js";
-import { deferringWrappers, passThroughs } from "../../catalog/callback-takers.js";
+import { deferringWrappers, INSTANCE_LOOKUP, passThroughs } from "../../catalog/callback-takers.js";
 import { type Call, functionAt, methodName, type Module, receiverOf } from "../callgraph/model.js";
 import { CallNode, type FnNode } from "../callgraph/linking/nodes.js";
 import { forwardedParameters } from "../callgraph/linking/wrappers.js";
@@ -213,7 +214,14 @@ export class CallFlow {
         pairs ? { kind: "item", object: item, key: { kind: "literal", value: 1 } } : item,
       );
       pointsTo.sets.add(into, this.collectionOf(module, call.site.to, values));
-    } else return false;
+    } else {
+      if (first && !isBuiltin(api.module) && !isGlobal && INSTANCE_LOOKUP.test(api.name))
+        pointsTo.sets.each(pointsTo.setOf(module, first), (value) => {
+          if (value.kind === "object" && value.fn?.ir.members !== undefined)
+            pointsTo.sets.add(into, pointsTo.heap.instanceOf(value.fn));
+        });
+      return false;
+    }
     return true;
   }
 

@@ -76,7 +76,8 @@ export class LooseLoads {
   private follow({ foreign, guess }: Name, placed: PlacedStore): void {
     const { sets, evaluator } = this;
     const { module, store } = placed;
-    if (module.file.isTest) return;
+    // Clearing the property gives it no second value.
+    if (module.file.isTest || (store.value.kind === "literal" && store.value.value === null)) return;
     const object = evaluator.setOf(module, store.object);
     if (!isForeign(object, true)) return;
     const mark = (is: boolean): void => {
