@@ -36,9 +36,10 @@ export function actsForCallers({ overlap }: FileUse): boolean {
   return overlap?.kind === "exported" && overlap.fn.ir.members === undefined && overlap.fn.ir.parameters.length > 0;
 }
 
-/** Whether the file is read only on first use, after which every run works on the one copy in memory. */
-export function isLoadedOnce({ first, write, throughState }: ReadWritePair): boolean {
+/** Whether the file is read only at launch or on first use, after which every run works on the one copy in memory. */
+export function isLoadedOnce({ fn, first, write, throughState }: ReadWritePair): boolean {
   const savesState = throughState === true || write.call.site.args.length === 0;
+  if (fn.id === 0 && throughState) return true;
   return descend(first).some(({ call }) => {
     const guard = guardAround(call);
     return guard !== undefined && (guard.once || savesState);
