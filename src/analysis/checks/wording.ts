@@ -12,6 +12,8 @@ import { descend, type Step } from "../effects/propagation.js";
 
 /** A longer chain is shown by its two ends. */
 const LONGEST_CHAIN = 8;
+/** Every router has a `/` and a `/:id`, so only its file tells which is meant. */
+const BARE_ROUTE = / (?:\/(?::\w+\??)?)+`$/;
 
 /** Puts findings into words, for a reader who is looking at the module `here`. */
 export class Wording {
@@ -56,7 +58,9 @@ export class Wording {
           : fn.ir.name
             ? `async \`${fn.ir.name}\``
             : "an async function";
-    return handler?.role && handler !== fn ? `in ${own}, which ${handler.role.label} reaches` : `in ${own}`;
+    if (!handler?.role || handler === fn) return `in ${own}`;
+    const isVague = BARE_ROUTE.test(handler.role.label) && handler.module !== fn.module;
+    return `in ${own}, which ${handler.role.label}${isVague ? ` in ${handler.module.file.name}` : ""} reaches`;
   }
 
   /** Why the code can run twice at once, as a clause. */
