@@ -64,6 +64,29 @@ describe("an application's minor calls", () => {
   });
 });
 
+test('what a test of NODE_ENV keeps out of production counts only with `roots: "async"`', async () => {
+  const linesWith = async (roots: string) => {
+    const rules: LintOptions["rules"] = { [BLOCKING]: ["error", { roots, reportAt: "caller" }] };
+    return (await lint(join(FIXTURES, "variations/development"), { rules })).map(({ line }) => line);
+  };
+  expect(await linesWith("handlers")).toEqual([14, 24, 25, 26, 27]);
+  expect(await linesWith("async")).toEqual([10, 14, 23, 24, 25, 26, 27, 30]);
+});
+
+test("a route that has no name of its own is given with its file", async () => {
+  const root = temporaryProject({
+    "users.js": `import express from "express"; import { list, count } from "./store.js";
+      express.Router().get("/:id", () => list()).get("/count", () => count());`,
+    "store.js": `import fs from "node:fs";
+      export const list = async () => fs.readFileSync("a");
+      export const count = async () => fs.readFileSync("a");`,
+  });
+  expect((await lint(root)).map(({ message }) => /which (.*?) reaches/.exec(message)?.[1])).toEqual([
+    "the handler for `GET /:id` in users.js",
+    "the handler for `GET /count`",
+  ]);
+});
+
 describe("a package that keeps its data in a file", () => {
   const STORE = `const fs = require("fs");
 module.exports = class { get(key) { return JSON.parse(fs.readFileSync("store.json", "utf8"))[key]; } };`;

@@ -33,9 +33,11 @@ export class SeldomRun {
     private readonly graph: Graph,
     private readonly contexts: ExecutionContexts,
     private readonly programs: Programs,
+    private readonly isForDevelopment: (call: Call) => boolean,
   ) {
-    this.atLaunch = this.confinement(relaunches);
-    this.atLaunchOrSlowly = this.confinement((call) => relaunches(call) || setsSlowTimer(call));
+    const isRare = (call: Call): boolean => relaunches(call) || isForDevelopment(call);
+    this.atLaunch = this.confinement(isRare);
+    this.atLaunchOrSlowly = this.confinement((call) => isRare(call) || setsSlowTimer(call));
   }
 
   /** With `orSlowly`, a timer that fires at most once a minute may run it too. */
@@ -57,7 +59,7 @@ export class SeldomRun {
     return new OnlyFrom({
       isSource: isSealed,
       isSealed,
-      isQuiet: ({ call }) => contexts.isExcused(call) || precedesExit(spotOf(call)),
+      isQuiet: ({ call }) => contexts.isExcused(call) || precedesExit(spotOf(call)) || this.isForDevelopment(call),
       isOpen: (fn) =>
         serves(fn) || contexts.hasUnseenCallers(fn) || fn.incoming.some((edge) => edge.carries && this.mayRecur(edge)),
     });

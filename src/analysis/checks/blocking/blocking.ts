@@ -10,6 +10,7 @@ import { Dependencies } from "../../dependencies/dependencies.js";
 import { type BlockingSource, BlockingSources, type SourceOptions } from "../../effects/blocking-sources.js";
 import { memo } from "../../maps.js";
 import type { BlockingFinding, BlockingReport, Placement, ReportAt } from "./findings.js";
+import { Development } from "./development.js";
 import { MinorCalls } from "./minor-calls.js";
 import { asyncCodeWithoutHandler } from "./no-handler.js";
 import { admit, type Descent, Descents, lift, startAt, type Terrain } from "./descents.js";
@@ -30,6 +31,8 @@ const MOST_CALLERS = 5;
 /** Which async code blocks the event loop, and through which calls. Nothing is worked out until it is asked for. */
 export class Blocking {
   private readonly minorCalls: MinorCalls;
+  /** Absent when all async code counts. */
+  private readonly development: Development | undefined;
   private readonly finder: BlockingSources;
   private readonly terrain: Terrain;
   private readonly descents: Descents;
@@ -50,15 +53,18 @@ export class Blocking {
       options,
       options.dependencies === false ? undefined : new Dependencies(graph),
     ));
+    this.development = options.roots === "async" ? undefined : new Development(graph, contexts);
+    const isForDevelopment = (call: Call): boolean => this.development?.guards(spotOf(call)) ?? false;
     this.terrain = {
       preconditions: new Preconditions((guard) => contexts.staysFilled(guard)),
       sourcesOf: (fn) => memo(this.counted, fn, () => this.findSources(fn)),
       passes: (edge) =>
         ![edge.call.fn, ...functionsThrough(edge)].some(isAllowed) &&
         !finder.isAllowed(edge.call) &&
-        !contexts.isExcused(edge.call),
+        !contexts.isExcused(edge.call) &&
+        !isForDevelopment(edge.call),
     };
-    this.minorCalls = new MinorCalls(graph, new SeldomRun(graph, contexts, oneShot.programs), {
+    this.minorCalls = new MinorCalls(graph, new SeldomRun(graph, contexts, oneShot.programs, isForDevelopment), {
       sourcesOf: (fn) => this.terrain.sourcesOf(fn),
       findingsFrom: (source) => this.findingsFrom(source),
       isShared: (source) => this.isShared(source),
@@ -158,7 +164,8 @@ export class Blocking {
         ({ cost, call, spot }) =>
           COST_RANK[cost] >= COST_RANK[this.options.minCost] &&
           !isAllowed(fn) &&
-          !this.contexts.isExcused(call ?? standIn(fn, spot)),
+          !this.contexts.isExcused(call ?? standIn(fn, spot)) &&
+          !this.development?.guards(spot),
       );
   }
 
@@ -187,7 +194,7 @@ export class Blocking {
       reported.add(call ?? source);
       const chain: Edge[] = [];
       for (let step = descent; step.edge; step = step.next!) chain.push(step.edge);
-      yield { fn, call, spot, chain, source, handler: this.contexts.handlerOf(fn) };
+      yield { fn, call, spot, chain, source, handler: (this.development ?? this.contexts).handlerOf(fn) };
     }
   }
 
@@ -210,10 +217,11 @@ export class Blocking {
   }
 
   private isRoot(fn: Fn, spot: Spot): boolean {
-    const { contexts, options } = this;
+    const { contexts, development, options } = this;
     if (!contexts.mayStallLoop(fn)) return false;
-    if (options.roots === "auto") return this.oneShot.kindAt(spot) === undefined;
-    return options.roots === "async" || contexts.handlerOf(fn) !== undefined;
+    if (!development) return true;
+    if (options.roots === "handlers") return development.handlerOf(fn) !== undefined;
+    return this.oneShot.kindAt(spot) === undefined && !development.confines(fn);
   }
 }
 
