@@ -1,11 +1,11 @@
 import { apiKey, byApi } from "../../../catalog/api-name.js";
-import { onceWrappers } from "../../../catalog/callback-takers.js";
+import { onceWrappers, PROMISE_METHODS } from "../../../catalog/callback-takers.js";
 import { memberOf } from "../../ir/module-ir.js";
 import type { PointsTo } from "../../points-to/points-to.js";
 import type { Graph } from "../graph.js";
 import { type Guard, guardAround } from "./guards.js";
 import { isImported } from "../importers.js";
-import { type Call, type Edge, type Fn, methodName, type Module, ownExports } from "../model.js";
+import { type Call, type Edge, type Fn, methodName, type Module, ownExports, regionsAround } from "../model.js";
 import { NearestCaller } from "./nearest-caller.js";
 import { OnlyFrom } from "./only-from.js";
 import { WorkerThreads } from "./worker-threads.js";
@@ -20,6 +20,8 @@ export class ExecutionContexts {
   private readonly offLoop: OnlyFrom;
   /** Reached only from behind once-only guards or under `@allowBlocking`. */
   private readonly excused: OnlyFrom;
+  /** Reached only from top levels and tests, and by no way that can come round again. */
+  private readonly atLaunch: OnlyFrom;
   private readonly handlers: NearestCaller;
   /** The handlers that pass no guard on the way, whoever owns its slot. */
   private readonly plainHandlers: NearestCaller;
@@ -30,6 +32,14 @@ export class ExecutionContexts {
     const isPublic = (fn: Fn): boolean => this.hasUnseenCallers(fn);
     const inTest = (fn: Fn): boolean => fn.module.file.isTest;
     this.testOnly = new OnlyFrom({ isSource: inTest, isSealed: inTest, isQuiet: () => false, isOpen: isPublic });
+
+    const isLaunch = (fn: Fn): boolean => fn.id === 0 || inTest(fn);
+    this.atLaunch = new OnlyFrom({
+      isSource: isLaunch,
+      isSealed: isLaunch,
+      isQuiet: () => false,
+      isOpen: (fn) => isPublic(fn) || fn.incoming.some(mayRecur),
+    });
 
     const leavesLoop = (edge: Edge): boolean => edge.timing === "exit" || workers.runsCall(edge.call);
     const inExitListener = (fn: Fn): boolean => fn.incoming.length === 0 && fn.parent?.role?.timing === "exit";
@@ -67,18 +77,15 @@ export class ExecutionContexts {
   }
 
   private isNeverReset(guard: Guard | undefined): boolean {
-    return guard?.resetters.every((fn) => this.isLeftUncalled(fn)) ?? false;
+    return guard?.resetters.every((fn) => this.isIdleWhileServing(fn)) ?? false;
   }
 
-  /** A declared function that at most tests call, such as one that clears a cache between them. */
-  private isLeftUncalled(fn: Fn): boolean {
+  /** A declared function that at most tests and start-up call, such as one that clears a cache between tests. */
+  private isIdleWhileServing(fn: Fn): boolean {
     if (fn.role || fn.parent?.id !== 0 || fn.ir.home || this.hasUnseenCallers(fn)) return false;
+    if (fn.incoming.some(({ call }) => !call.fn.module.file.isTest)) return this.atLaunch.has(fn);
     // The callers of a module that nothing imports are not in view.
-    return (
-      fn.incoming.every(({ call }) => call.fn.module.file.isTest) &&
-      isImported(this.graph, fn.module) &&
-      fn.ir.name !== ""
-    );
+    return isImported(this.graph, fn.module) && fn.ir.name !== "";
   }
 
   /** Whether blocking in `fn` can hold up the main event loop, and has not been excused. */
@@ -145,6 +152,12 @@ export function outgoing(fn: Fn): Edge[] {
 export function isAllowed(fn: Fn): boolean {
   for (let outer: Fn | undefined = fn; outer; outer = outer.parent) if (outer.ir.tag === "allowBlocking") return true;
   return false;
+}
+
+/** Whether one run of the caller may set the callee going more than once. */
+function mayRecur({ kind, call }: Edge): boolean {
+  if (kind === "callback" && !PROMISE_METHODS.has(methodName(call) ?? "")) return true;
+  return regionsAround(call.fn.module.ir, call.site.to).some((region) => region.kind === "loop");
 }
 
 /** A handler, or a timer callback that sets the timer again. */
