@@ -23,6 +23,19 @@ describe("a message", () => {
     ]);
   });
 
+  test("names a handler whose arguments lead to the call, and `server` needs one", async () => {
+    const files = (route: string) => ({
+      "a.js": `import fs from "node:fs"; import express from "express";
+        async function find(checkOnly) { if (checkOnly) return true; return fs.readFileSync("a"); }
+        const fetchAll = async () => find(false);
+        export const exportAll = async () => find(false);
+        express().get("/has", () => find(true))${route};`,
+    });
+    expect(await messagesOf(files('.get("/all", () => fetchAll())'))).toEqual([expect.stringContaining("`GET /all`")]);
+    expect(await messagesOf(files(""))).toEqual([expect.stringContaining("in async `find`. ")]);
+    expect(await lint(temporaryProject(files("")), { preset: "server" })).toEqual([]);
+  });
+
   test("does not advise promisifying `spawn`", async () => {
     const [message] = await messagesOf({
       "a.js": 'import { spawnSync } from "node:child_process"; export const list = async () => spawnSync("ls");',

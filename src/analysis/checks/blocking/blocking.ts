@@ -190,30 +190,43 @@ export class Blocking {
       const { fn, edge, source } = descent;
       const call = edge?.call ?? source.call;
       const spot = call ? spotOf(call) : source.spot;
-      if (reported.has(call ?? source) || !this.isRoot(fn, spot) || this.isNeverTaken(descent)) continue;
+      const way = !reported.has(call ?? source) && this.isRoot(fn, spot) && this.wayInto(descent);
+      if (!way) continue;
       reported.add(call ?? source);
       const chain: Edge[] = [];
       for (let step = descent; step.edge; step = step.next!) chain.push(step.edge);
-      yield { fn, call, spot, chain, source, handler: (this.development ?? this.contexts).handlerOf(fn) };
+      yield { fn, call, spot, chain, source, handler: way.handler };
     }
   }
 
-  /** Whether the arguments that all the callers of an async function give it rule the descent out. */
-  private isNeverTaken(descent: Descent): boolean {
+  /** The nearest callers whose arguments do not rule a descent out, or its own function if it asks nothing of them. */
+  private *takersOf(descent: Descent): Generator<Fn> {
     const seen = new Map<Fn, Descent[]>();
     const queue = [descent];
     for (const step of queue) {
       const { fn, precondition } = step;
-      if (precondition.length === 0 || fn.role?.timing === "handler" || fn.module.file.isEntry) return false;
-      const edges = fn.incoming.filter(({ call }) => !call.fn.module.file.isTest);
-      if (edges.length === 0) return false;
-      if (!admit(seen, step)) continue;
+      const isSettled = precondition.length === 0 || fn.role?.timing === "handler" || fn.module.file.isEntry;
+      const edges = isSettled ? [] : fn.incoming.filter(({ call }) => !call.fn.module.file.isTest);
+      if (edges.length === 0) yield fn;
+      if (edges.length === 0 || !admit(seen, step)) continue;
       for (const edge of edges) {
         for (const wanted of this.terrain.preconditions.across(edge, precondition))
           queue.push({ ...step, fn: edge.call.fn, precondition: wanted });
       }
     }
-    return true;
+  }
+
+  /** Nothing if the arguments of all the callers rule the descent out. Otherwise a handler that can take it, if any. */
+  private wayInto(descent: Descent): { readonly handler: Fn | undefined } | undefined {
+    const contexts = this.development ?? this.contexts;
+    const isServed = contexts.handlerOf(descent.fn) !== undefined;
+    let isTaken = false;
+    for (const taker of this.takersOf(descent)) {
+      const handler = isServed ? contexts.handlerOf(taker) : undefined;
+      if (handler || !isServed) return { handler };
+      isTaken = true;
+    }
+    return isTaken && this.options.roots !== "handlers" ? { handler: undefined } : undefined;
   }
 
   private isRoot(fn: Fn, spot: Spot): boolean {
