@@ -11,7 +11,7 @@ const SERVER = { ...DEFAULT_BLOCKING, roots: "handlers", minCost: "io" } as cons
 const PRESETS = {
   recommended: { options: DEFAULT_BLOCKING, placement: { reportAt: "auto", groupMinor: true } },
   server: { options: SERVER, placement: { reportAt: "source", groupMinor: false } },
-  "server with groups": { options: SERVER, placement: { reportAt: "source", groupMinor: true } },
+  stalls: { options: { ...SERVER, minCost: "stall" }, placement: { reportAt: "source", groupMinor: false } },
 } as const;
 
 const folders = process.argv.slice(2);
