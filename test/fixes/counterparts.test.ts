@@ -23,6 +23,7 @@ const CONVERTED = [
   'fs.statSync("absent")',
   '[fs.existsSync(undefined), fs.existsSync("made")]',
   'extra.writeJsonSync("kept.json", [1], { spaces: 1 })',
+  'extra.writeJsonSync("kept.json", ["é"], { encoding: "utf8" })',
   'extra.writeJsonSync("kept.json", nothing)',
   'extra.readJsonSync("kept.json")',
   'extra.cpSync("made/a.txt", "made/c.txt")',

@@ -132,11 +132,14 @@ export function atomicReplace(site: FixSite, write: Access, rename: Access, sync
   };
 }
 
-/** What fs-extra's `writeJson` writes, if its options are no more than `spaces`. */
+/** What fs-extra's `writeJson` writes, if its options are no more than `spaces` and the default encoding. */
 function stringified({ source }: FixSite, node: NodeOf<"CallExpression">, hasOptions: boolean): Change | undefined {
   const [, data, options] = node.arguments as [Node, Node, Node?];
-  const [spaces, other] = is(options, "ObjectExpression") ? options.properties : [];
-  if (hasOptions && (other || !is(spaces, "Property") || keyOf(spaces) !== "spaces")) return undefined;
+  const isDefault = (option: Node): boolean => /^encoding: ["']utf-?8["']$/.test(source.getText(option));
+  const [spaces, other] = is(options, "ObjectExpression") ? options.properties.filter((one) => !isDefault(one)) : [];
+  const isKnown =
+    is(options, "ObjectExpression") && !other && (!spaces || (is(spaces, "Property") && keyOf(spaces) === "spaces"));
+  if (hasOptions && !isKnown) return undefined;
   return (draft) => {
     // Like `writeJson`, `concat` throws for what has no JSON form, where `+` would write "undefined".
     const newline = quoted(source, "\n");
