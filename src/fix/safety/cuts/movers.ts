@@ -99,7 +99,7 @@ class Judge {
   isolation(): Objection | undefined {
     const { before, during, after } = this.stretch;
     const splits = [splitMemory(this.workspace, this.stretch), this.splitFile()];
-    const split = splits.find((one) => one?.status === "refuted") ?? splits[0];
+    const split = splits.find((one) => one?.status === "refuted") ?? splits.find(Boolean);
     if (split) return split;
     const parts = [before, during, after];
     // What needs no search of the project comes first.
@@ -236,6 +236,7 @@ class Judge {
     const { before, during, after } = this.stretch;
     const used = (...parts: Effects[]): FileEffect[] =>
       parts.flatMap((part) => [...part.files.values()]).filter(({ contact }) => contact.sync);
+    let doubt: Objection | undefined;
     for (const [firsts, lasts] of [
       [used(before, during), used(after)],
       [used(before), used(during)],
@@ -249,11 +250,19 @@ class Judge {
             ? contact.effect === "write" && /rename/.test(last.contact.call.apis[0]!.callee.name)
             : contact.effect === "read" && (effect === "write" || effect === "replace"));
         const first = firsts.find(belongs);
-        if (first && this.named(last).length > 0 && !this.isLocked(last))
-          return refuted("file", `other calls could use the file between ${this.cite(first)} and ${this.cite(last)}`);
+        if (!first || this.named(last).length === 0 || this.isLocked(last)) continue;
+        const reason = `other calls could use the file between ${this.cite(first)} and ${this.cite(last)}`;
+        // A cache that one helper reads and another refills loses nothing for certain.
+        const isUpdate =
+          first.contact.call.fn === last.contact.call.fn ||
+          this.workspace
+            .usesThrough(last.contact.call)
+            .some(({ pair }) => pair?.first.access.call === first.contact.call);
+        if (isUpdate) return refuted("file", reason);
+        doubt ??= unknown("file", reason);
       }
     }
-    return undefined;
+    return doubt;
   }
 
   /** Whether a lock that all the file's writers take is held at the cut. */
