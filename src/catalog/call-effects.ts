@@ -74,6 +74,11 @@ export function callEffectOf(api: ApiName): CallEffect | undefined {
   return BY_NAME.get(apiKey(api)) ?? (computes ? "computes" : undefined);
 }
 
+/** Whether a function throws for any argument that is not a string. */
+export function takesOnlyText({ module, name }: ApiName): boolean {
+  return module === "path" && /^(join|resolve|normalize|relative|dirname|basename|extname|parse)$/.test(name);
+}
+
 /** Modules that run another program, which may change any file that it is told of. */
 export const PROGRAM_MODULES: ReadonlySet<string> = new Set(words("child_process execa shelljs cross-spawn"));
 

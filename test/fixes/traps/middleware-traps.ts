@@ -7,6 +7,16 @@ const user = (setup: string, keep: string, kept: string, files?: Trap["files"]):
   files,
 });
 
+/** A handler that writes where its user's folder is, and a module whose `move` changes that while the write is under way. */
+const moving = (start: string, folder: string, move: string, files?: Trap["files"]): Trap => ({
+  program: `import path from "node:path";
+    ${route(`const file = path.join(${folder}, "note"); fs.writeFileSync(file, "new"); res.end();`)}`,
+  files: { "mover.mjs": `${start} export function move(user) { ${move}; }`, "old/note": "", ...files },
+  driver: `const { move } = await import("./mover.mjs"), user = { home: "old", homes: ["old"] };
+    const answer = send("get", "", { user }); move(user); fs.renameSync("old", "new"); fs.mkdirSync("old");
+    await answer; return fs.readFileSync("new/note", "utf8");`,
+});
+
 export const MIDDLEWARE_TRAPS: Record<string, Trap> = {
   "a user that is passed on with a null": user("let name;", "name = req.query; next(null);", "name"),
   "a user that a helper passes on": user(
@@ -60,6 +70,19 @@ export const MIDDLEWARE_TRAPS: Record<string, Trap> = {
     driver: ECHO,
     files: library("login", "export default (user) => (req, res, next) => { req.user = user; next(); };"),
   },
+  "a folder that is assigned": moving("", "req.user.home", 'user.home = "new"'),
+  "a folder in a list that is changed": moving("", "...req.user.homes", 'user.homes.fill("new")'),
+  "a module that uses a page only if there is one": moving(
+    'if (typeof document === "object") document.title = "";',
+    "req.user.home",
+    'user.home = "new"',
+  ),
+  "a module that is given a page in Node": moving(
+    'import "./page.mjs"; document.title = "";',
+    "req.user.home",
+    'user.home = "new"',
+    { "page.mjs": "Object.assign(globalThis, { document: {} });" },
+  ),
   "a second listener of a bare server": {
     program: `import http from "node:http"; export const web = http.createServer(async (req, res) => res.end(${PAGE}));
       web.on("request", (req, res) => res.end("none"));`,

@@ -15,7 +15,7 @@ import type { PointsTo } from "../../points-to/points-to.js";
 import { fileOf, accessOf } from "../file-accesses.js";
 import { addEffect, addEffects, type Effects, noEffects, spotKey, type Start, type Unknown } from "./effects.js";
 import { Escapes } from "./escapes.js";
-import { factsOf, isWaitedFor } from "./function-facts.js";
+import { factsOf, isWaitedFor, textsIn } from "./function-facts.js";
 import { ImplicitCalls } from "./implicit-calls.js";
 import { hasOnlyKnownTargets } from "./known-targets.js";
 import { alwaysBlocks, contactsOf, isLogging, libraryEffectOf } from "./library-calls.js";
@@ -74,7 +74,7 @@ export class BodyEffects {
       const spot = { module, point };
       for (const place of expr.kind === "member" ? this.implicit.behind(expr.name) : [])
         addEffect(effects, "reads", place.key, { spot, place });
-      if (!whole) continue;
+      if (!whole || textsIn(fn).has(point)) continue;
       this.touch(effects, "reads", fn, expr, [EVERYTHING], point);
       if (this.implicit.runsOnUse(module, expr)) addUnknown(effects, { spot, reason: "implicit" });
     }

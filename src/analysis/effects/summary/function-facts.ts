@@ -1,3 +1,4 @@
+import { takesOnlyText } from "../../../catalog/call-effects.js";
 import { PROMISE_METHODS } from "../../../catalog/callback-takers.js";
 import { derived, fromIR } from "../../callgraph/derived.js";
 import { type Call, type Fn, functionAt, methodName, type Module, receiverOf } from "../../callgraph/model.js";
@@ -45,6 +46,19 @@ const factsByFunction = fromIR((module: Module): FunctionFacts[] => {
   });
   return all;
 });
+
+/** The points of the values that are handed to a function which refuses all but a string. Nothing lies below those. */
+export const textsIn = derived(
+  ({ calls }: Fn): ReadonlySet<number> =>
+    new Set(
+      calls
+        .filter(
+          ({ apis, targets }) =>
+            apis.length > 0 && targets.length === 0 && apis.every(({ callee }) => takesOnlyText(callee)),
+        )
+        .flatMap(({ site }) => site.args.flatMap((arg) => ("point" in arg ? arg.point : []))),
+    ),
+);
 
 /** By variable: the points at which it is mentioned. */
 export const mentionsOf = fromIR(({ ir }: Module): ReadonlyMap<number, readonly number[]> => {

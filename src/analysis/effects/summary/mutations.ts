@@ -7,6 +7,7 @@ import type { Expr } from "../../ir/module-ir.js";
 import { memo } from "../../maps.js";
 import type { PointsTo } from "../../points-to/points-to.js";
 import { libraryEffectOf } from "./library-calls.js";
+import { PageScripts } from "./page-scripts.js";
 import { EVERYTHING, ITEM, type Place, placeOf, Places, RESULT, rootKey, stepOf } from "./places.js";
 
 /**
@@ -21,16 +22,26 @@ type Change = "assigned" | "reshaped" | "touched" | "lent";
  */
 export class Mutations {
   private readonly answers = new Map<string, boolean>();
+  private readonly pageScripts: PageScripts;
 
-  constructor(private readonly graph: Graph) {}
+  constructor(private readonly graph: Graph) {
+    this.pageScripts = new PageScripts(graph);
+  }
 
   mayChange(place: Place): boolean {
     return memo(this.answers, place.key, () => this.decide(place));
   }
 
-  /** Whether any object's member of that name is assigned, or has its items changed. */
-  changesMember(name: string): boolean {
-    return this.is("assigned", name) || this.is("reshaped", name);
+  /**
+   * Whether a path into any object of a server may come to lead elsewhere: one of its members is assigned, or one on
+   * the way has its items changed.
+   */
+  changesPath(path: readonly string[]): boolean {
+    const isServed = (module: Module): boolean => !this.pageScripts.has(module);
+    return path.some(
+      (step, index) =>
+        this.is("assigned", step, isServed) || (index < path.length - 1 && this.is("reshaped", step, isServed)),
+    );
   }
 
   private decide({ root, path }: Place): boolean {
@@ -59,16 +70,17 @@ export class Mutations {
     );
   }
 
-  private is(change: Change, name: string): boolean {
+  private is(change: Change, name: string, counts: (by: Module) => boolean = () => true): boolean {
     const changes = this.graph.index(changesIn);
-    if (changes.has(`${change} ${name}`)) return true;
+    const isMade = (to: string): boolean => changes.get(`${change} ${to}`).some(counts);
+    if (isMade(name)) return true;
     const aliases = change === "reshaped" || change === "touched" ? this.graph.index(aliasesIn).get(name) : [];
-    return aliases.some((alias) => changes.has(`${change} ${alias}`));
+    return aliases.some(isMade);
   }
 }
 
 /** What a module's functions change, each as the change and a name. */
-function changesIn(module: Module, pointsTo: PointsTo): [string, true][] {
+function changesIn(module: Module, pointsTo: PointsTo): [string, Module][] {
   if (module.file.isTest) return [];
   const places = new Places(pointsTo);
   const found = new Set<string>();
@@ -117,7 +129,7 @@ function changesIn(module: Module, pointsTo: PointsTo): [string, true][] {
       note(call.fn, receiver, ITEM, "reshaped");
     if (!isKnown) for (const arg of call.site.args) note(call.fn, arg, ITEM, "lent");
   }
-  return [...found].map((key) => [key, true]);
+  return [...found].map((key) => [key, module]);
 }
 
 /** After `this.list = list`, what changes under one name changes under the other. */
