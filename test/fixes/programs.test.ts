@@ -12,7 +12,7 @@ const DRIVER = "drive.mjs";
 
 function copyOf(program: string) {
   const root = installedProject(program);
-  for (const name of ["typescript", "fs-extra"])
+  for (const name of ["typescript", "fs-extra", "write-file-atomic"])
     symlinkSync(join(REPOSITORY, "node_modules", name), join(root, "node_modules", name), "junction");
   return root;
 }

@@ -13,7 +13,7 @@ import type { Workspace } from "../workspace.js";
 import { folderUseOf, listerOf } from "./files/directory-observers.js";
 import { makesFolder } from "./files/existence.js";
 import { type Assumed, unlockedWriter } from "./files/file-locks.js";
-import { proveFileUse } from "./files/file-rivals.js";
+import { folderRivalOf, proveFileUse } from "./files/file-rivals.js";
 import { fanOutOf, proveCut } from "./cuts/interruption.js";
 import { type Hold, proveEarlierHolders, proveWaiters, proveWaysOfWaiting } from "./locking/other-takers.js";
 import { type Obligation, provedUnless, refuted, unknown } from "./obligation.js";
@@ -56,10 +56,10 @@ export function proveConversion(
   const fanOut = opensMany || own.unknown.size > 0 ? fanOutOf(assumed, fn) : undefined;
   const site = FixSite.of(workspace, fn.module)!;
   const folder = isAtomic
-    ? workspace
+    ? (workspace
         .usesThrough(call!)
         .map((use) => folderUseOf(site, use))
-        .find(Boolean)?.access.call
+        .find(Boolean)?.access.call ?? folderRivalOf(workspace, contacts[0]!))
     : undefined;
   const isPlainWrite =
     !isAtomic && contacts.some(({ effect }) => /^(write|append|create)$/.test(effect)) && !makesFolder(call!);

@@ -44,6 +44,8 @@ const OPERATIONS = {
   stat: 'return fs.statSync("page.txt").size;',
   optional: 'return fs.existsSync("page.txt") ? fs.readFileSync("page.txt", "utf8") : "";',
   failing: 'try { return fs.readFileSync("missing.txt", "utf8"); } catch (error) { return error.code; }',
+  throwing: 'fs.statSync(id === 3 ? "page.txt" : "missing.txt"); await fs.promises.stat("page.txt");',
+  packaged: 'atomic.sync("data.txt", `${id}`);',
   write: 'fs.writeFileSync("data.txt", `${id}`);',
   own: "fs.writeFileSync(`own-${id}.txt`, `${id}`);",
   append: 'fs.appendFileSync("data.txt", `${id}`);',
@@ -147,6 +149,8 @@ const LOCKS = {
 const RIVALS = {
   none: "",
   reader: 'export function rival() { return fs.readFileSync("data.txt", "utf8"); }',
+  rereader:
+    'export function rival() { return fs.readFileSync("data.txt", "utf8") + fs.readFileSync("data.txt", "utf8"); }',
   pairReader:
     'export function rival() { return fs.readFileSync("data.txt", "utf8") + fs.readFileSync("copy.txt", "utf8"); }',
   writer: 'export async function rival() { fs.writeFileSync("data.txt", "r"); }',
@@ -181,6 +185,8 @@ const recipes = fc.record({
   isWrapped: fc.boolean(),
   /** A constructor runs the operation too, so that its helpers have to stay synchronous. */
   isWarmed: fc.constantFrom(false, false, true),
+  /** What the operation throws is caught, and the steps after it still run. */
+  isCaught: fc.constantFrom(false, false, true),
   stateIsApart: fc.boolean(),
   operationIsApart: fc.boolean(),
   rivalIsApart: fc.boolean(),
@@ -215,7 +221,8 @@ export function programOf(recipe: Recipe): Record<string, string> {
     : chain("operate", "id", OPERATIONS[recipe.operation], recipe.operationDepth - 1);
   const call = isInline ? "await operate(id)" : "operate(id)";
   const [open, close] = LOCKS[recipe.lock];
-  const FS = 'import fs from "node:fs";';
+  const FS = `import fs from "node:fs";${recipe.operation === "packaged" ? '\nimport atomic from "write-file-atomic";' : ""}`;
+  const result = recipe.isBelow ? "await below(id)" : call;
   const app = [
     FS,
     recipe.lock === "none"
@@ -233,7 +240,7 @@ export function programOf(recipe: Recipe): Record<string, string> {
   ${open}
   let seen = 0;
   ${recipe.isWrapped ? "seen = await first(id, shared);" : BEFORE[recipe.before]}
-  const result = ${recipe.isBelow ? "await below(id)" : call};
+  ${recipe.isCaught ? `let result;\n  try { result = ${result}; } catch (error) { result = error.code; }` : `const result = ${result};`}
   ${AFTER[recipe.after]}
   return \`\${result} \${seen}\`;
   ${close}
@@ -243,7 +250,7 @@ export function programOf(recipe: Recipe): Record<string, string> {
     recipe.rivalIsApart ? "" : RIVALS[recipe.rival],
   ];
   return {
-    "package.json": JSON.stringify({ dependencies: { "eslint-plugin-interlock": "*" } }),
+    "package.json": JSON.stringify({ dependencies: { "eslint-plugin-interlock": "*", "write-file-atomic": "7" } }),
     "app.mjs": `${app.filter(Boolean).join("\n")}\n`,
     ...(recipe.stateIsApart && { "state.mjs": `${state}\nexport { get, set };\n` }),
     ...(recipe.operationIsApart && { "disk.mjs": `${FS}\n${operation}\nexport { operate };\n` }),

@@ -120,6 +120,12 @@ export const FILE_TRAPS: Record<string, Trap> = {
     driver: ECHO,
   },
   "a folder that is renamed": vanishing('fs.renameSync("box", "old")'),
+  "a path that climbs back to the same folder": {
+    files: { "box/a": "here", "side/b": "" },
+    program: `process.env.BOX = "."; export function clear() { fs.unlinkSync(\`\${process.env.BOX}/side/../box/a\`); }
+      ${route('const file = `${process.env.BOX}/box/a`; if (!fs.existsSync(file)) return res.end("none"); fs.statSync("page"); try { res.end(fs.readFileSync(file, "utf8")); } catch (error) { res.end(error.code); }')}`,
+    driver: 'const answer = send("get"); app.clear(); return answer;',
+  },
   "a folder that a package removes": vanishing(
     'remove("box")',
     'import { remove } from "broom";',

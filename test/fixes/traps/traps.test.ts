@@ -4,6 +4,7 @@ import { afterAll, test } from "vitest";
 import { removeTemporaryProjects } from "../../harness/lint.js";
 import { STRESS } from "../../harness/stress.js";
 import { fix, fixByCommand, installedProject, textsIn } from "../checks.js";
+import { ATOMIC_TRAPS } from "./atomic-traps.js";
 import { FILE_TRAPS } from "./file-traps.js";
 import { MIDDLEWARE_TRAPS } from "./middleware-traps.js";
 import { STATE_TRAPS } from "./state-traps.js";
@@ -11,7 +12,7 @@ import type { Trap } from "./trap.js";
 
 afterAll(removeTemporaryProjects);
 
-const TRAPS = { ...STATE_TRAPS, ...MIDDLEWARE_TRAPS, ...FILE_TRAPS };
+const TRAPS = { ...STATE_TRAPS, ...MIDDLEWARE_TRAPS, ...FILE_TRAPS, ...ATOMIC_TRAPS };
 
 /** As much of Express as passes a request through its middleware to a handler. */
 const EXPRESS = `const layers = [];

@@ -12,9 +12,9 @@ import { awaitInstead, promisify, sibling } from "../../rewrite/calls/callees.js
 import { type AsyncCounterpart, type EditSet, together } from "../../rewrite/edit-set.js";
 import { sleepInstead } from "../../rewrite/calls/sleep.js";
 import { subprocess } from "../../rewrite/calls/subprocess.js";
-import { listedRange } from "../../safety/listed-packages.js";
 import { doubtAboutData, isSpelledOut } from "../../safety/files/rewritten-files.js";
 import { SharedFiles } from "../../safety/files/shared-files.js";
+import { ATOMIC_PACKAGE, ofAtomicPackage } from "./atomic-package.js";
 
 type CallNode = NodeOf<"CallExpression">;
 
@@ -27,7 +27,7 @@ export function counterpartOf(site: FixSite, call: Call): AsyncCounterpart | und
   if (name === "Atomics.wait") return sleepInstead(site, node);
   if (name === "existsSync") return existence(site, node, module);
   if (module === "child_process") return subprocess(site, call, node, name.replace(/Sync$/, ""));
-  if (module === "write-file-atomic" && name === "sync") return ofWriteFileAtomic(site, call, node);
+  if (module === ATOMIC_PACKAGE && name === "sync") return ofAtomicPackage(site, call, node);
   const row = counterparts.get(apiKey(api.callee));
   if (!row) return undefined;
   if (row.form === "callback") return promisified(site, node, row);
@@ -91,22 +91,6 @@ function existence(site: FixSite, node: CallNode, origin: string): AsyncCounterp
     (draft) => name === "access" && draft.insert(node.range[1], ".then(() => true, () => false)", "close-inner"),
   );
   return { name, change };
-}
-
-/** The package's main function is the async form. It gives a promise from version 3 on. */
-function ofWriteFileAtomic(site: FixSite, call: Call, node: CallNode): AsyncCounterpart | undefined {
-  const module = "write-file-atomic";
-  const major = Number(/\d+/.exec(listedRange(site.source.path, module) ?? "")?.[0]);
-  const { ir } = call.fn.module;
-  const options = call.site.args[2] && definitionOf(ir, call.site.args[2]);
-  if (major < 3 || propertyOf(ir, options, "tmpfileCreated")) return undefined;
-  const name = (draft: EditSet): string => draft.imports.whole(module, "writeFileAtomic", node);
-  const doubt = Number.isNaN(major)
-    ? `${module} gives no promise before version 3`
-    : site.isTypeScript && !is(node.callee, "MemberExpression")
-      ? `a default import of ${module} needs \`esModuleInterop\``
-      : undefined;
-  return { name: "writeFileAtomic", change: awaitInstead(site, node, name), doubt, isAtomic: true };
 }
 
 function promisified(site: FixSite, node: CallNode, { module, twin }: Counterpart): AsyncCounterpart | undefined {

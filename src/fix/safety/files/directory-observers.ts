@@ -156,12 +156,38 @@ function picksByName(call: Call, path: string): boolean {
     // A test for another ending, such as `.tmp`, leaves those files out and lets all others in.
     return ending !== undefined && (path.endsWith(ending) || (!/\.\w+$/.test(path) && !/te?mp$|bak$|~$/.test(ending)));
   }
-  if (name !== "extname" && !apis.some(({ callee }) => callee.name === "extname")) return false;
+  const isParsed =
+    apis.some(({ callee }) => callee.module === "path" && callee.name === "parse") &&
+    ir.reads.some(({ object, name }) => name === "ext" && object.kind === "result" && ir.sites[object.site] === site);
+  if (!isParsed && name !== "extname" && !apis.some(({ callee }) => callee.name === "extname")) return false;
+  if (leavesOutAnEnding(call, path)) return false;
   const onlyStrips = (outer: Call): boolean =>
     within(site.to, outer.site) &&
     (/^(basename|replace|slice)$/.test(methodName(outer) ?? "") ||
       outer.apis.some(({ callee }) => callee.name === "basename"));
   return !fn.calls.some(onlyStrips);
+}
+
+/** Whether the ending that a call gives is compared so as to leave out some other files, and let in all the rest. */
+function leavesOutAnEnding({ fn, site }: Call, path: string): boolean {
+  const { ir } = fn.module;
+  const isEnding = (expr: Expr): boolean => {
+    const value = definitionOf(ir, expr);
+    return value.kind === "member"
+      ? isEnding(value.object)
+      : value.kind === "result" && within(site.to, ir.sites[value.site]!);
+  };
+  const comparisons = (exprs: readonly (Expr | undefined)[], operator: RegExp): (readonly Expr[])[] =>
+    exprs.flatMap((expr) =>
+      expr?.kind === "operation" && operator.test(expr.operator) && expr.operands.some(isEnding) ? [expr.operands] : [],
+    );
+  const skips = fn.regions.flatMap(({ leaves, test }) => (leaves ? test : []));
+  return (
+    comparisons(fn.ir.returns, /^!==?$/).length > 0 ||
+    comparisons(skips, /^===?$/)
+      .flat()
+      .some((operand) => !path.endsWith(stringOf(operand) ?? ""))
+  );
 }
 
 /** Whether a regular expression matches a name that the file can have, and not its lock file or its temporary file. */

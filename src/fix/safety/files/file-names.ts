@@ -4,8 +4,8 @@ import { accessOf, fileOf } from "../../../analysis/effects/file-accesses.js";
 import type { FileContact } from "../../../analysis/effects/summary/library-calls.js";
 import { memo } from "../../../analysis/maps.js";
 import type { SymbolicEvaluator } from "../../../analysis/paths/symbolic-evaluator.js";
-import { hasTrait, isCallersChoice, type SymbolicValue } from "../../../analysis/paths/symbolic-value.js";
-import { fits, type Shape, shapesOf, withGivenNames, withoutGivenNames } from "./path-shapes.js";
+import { contains, hasTrait, isCallersChoice, type SymbolicValue } from "../../../analysis/paths/symbolic-value.js";
+import { fits, partWays, type Shape, shapesOf, withGivenNames, withoutGivenNames } from "./path-shapes.js";
 
 /** A file as the whole program names it. */
 export interface NamedFile {
@@ -73,17 +73,25 @@ export class FileNames {
  * taken to meet within one module, or else every path that a caller chooses would be every file of the project.
  */
 export function mayBeSame(a: NamedFile, b: NamedFile): boolean {
-  return a.file.key === b.file.key && !isCallersChoice(a.file) ? true : fits(a.parts, b.parts, areNear(a, b));
+  return a.file.key === b.file.key && !isCallersChoice(a.file) ? true : agree(a, b);
 }
 
 export function mayHold(folder: NamedFile, inner: NamedFile): boolean {
-  return inner.parts.some((_, end) => end > 0 && fits(folder.parts, inner.parts, areNear(folder, inner), end));
+  return inner.parts.some((_, end) => end > 0 && agree(folder, inner, end));
 }
 
 /** Two files that may be the same, or of which one may hold the other, have one of these in common. */
 export function cluesTo({ file, parts, namer, user }: NamedFile): string[] {
   const modules = [namer, user].map(({ module }) => `near ${module.file.path}`);
   return [`file ${file.key}`, ...parts.map((part) => `part ${withoutGivenNames(part)}`), ...modules];
+}
+
+/** Whether `a` could be spelled as the first `length` parts of `b`. */
+function agree(a: NamedFile, b: NamedFile, length?: number): boolean {
+  // A shape leaves out `..`, after which only its end can be trusted.
+  const climbs = ({ file }: NamedFile): boolean =>
+    contains(file, (part) => part.kind === "text" && part.text.includes(".."));
+  return fits(a.parts, b.parts, areNear(a, b), length) && (!partWays(a.parts, b.parts) || climbs(a) || climbs(b));
 }
 
 function areNear(a: NamedFile, b: NamedFile): boolean {

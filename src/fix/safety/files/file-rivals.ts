@@ -5,11 +5,12 @@ import { changesFile, type FileContact } from "../../../analysis/effects/summary
 import type { AsyncCounterpart } from "../../rewrite/edit-set.js";
 import type { Workspace } from "../../workspace.js";
 import { isExistenceTest, makesFolder } from "./existence.js";
+import { mayHold } from "./file-names.js";
 import { type Assumed, isTakenAsync, locksAt, unlockedWriter } from "./file-locks.js";
 import { servesOnlyRequests } from "../cuts/interruption.js";
 import { type Obligation, provedUnless } from "../obligation.js";
 import { isFiltered } from "./directory-observers.js";
-import { removesFolder, SharedFiles } from "./shared-files.js";
+import { placesFolder, removesFolder, SharedFiles } from "./shared-files.js";
 import { Stretches } from "../cuts/stretches.js";
 
 const MOST_CALLERS = 50;
@@ -88,6 +89,23 @@ function showsHalfDone(workspace: Workspace, change: FileContact, look: FileCont
     return removesFolder(change) || (hasTemporary && !passesOverOthers(workspace, look.call, change));
   }
   return /^(write|append|create|alters)$/.test(effect) && !makesFolder(call) && !isExistenceTest(look.call);
+}
+
+/**
+ * A call that would meet a temporary file beside the changed one: it lists the folder, or takes it away. The folder may
+ * be known only by the member that names it, as in `req.user.folder`.
+ */
+export function folderRivalOf(workspace: Workspace, change: FileContact): Call | undefined {
+  const shared = workspace.one(SharedFiles);
+  const files = shared.filesOf(change);
+  const lists = ({ effect, call }: FileContact): boolean =>
+    effect === "list" && !passesOverOthers(workspace, call, change);
+  const takesAway = (other: FileContact): boolean =>
+    other.effect === "remove" &&
+    (removesFolder(other) || placesFolder(other)) &&
+    !shared.isStartUp(other) &&
+    shared.filesOf(other).some((folder) => files.some((file) => mayHold(folder, file)));
+  return (shared.onFolderOf(files).find(lists) ?? shared.touching(files, "write", "changes").find(takesAway))?.call;
 }
 
 /** Whether a listing picks the changed file by its name, and so would not pick a temporary file beside it. */

@@ -7,6 +7,8 @@ export type Shape = readonly string[];
 const HOLE = "\0";
 /** What a caller gives, whole or as the member of that name. */
 const GIVEN = "*";
+const NAMED_MEMBER = /^\0\*\w+~\w+\0$/;
+const ENVIRONMENT = /^\0(process\.env\.\w+|os:(home|tmp)dir)~fixed\0$/;
 /** A choice among more spellings than this is a hole. */
 const MOST_SPELLINGS = 8;
 
@@ -64,6 +66,10 @@ function piecesOf(shape: Shape): readonly string[][] {
   return memo(PIECES, shape, () => shape.map((part) => part.split(HOLE)));
 }
 
+function isFixedPart(part: string): boolean {
+  return !part.includes(HOLE);
+}
+
 /** What is known of a path's last part, with `filler` for each hole. */
 export function nameIn(shape: Shape, filler: string): string {
   return (piecesOf(shape).at(-1) ?? []).map((piece, index) => (index % 2 === 0 ? piece : filler)).join("");
@@ -74,7 +80,8 @@ export function nameIn(shape: Shape, filler: string): string {
  * they must agree in something.
  */
 export function fits(a: Shape, b: Shape, isNear: boolean, length = b.length): boolean {
-  let agrees = false;
+  // A member's name says more of a whole path than a parameter does.
+  let agrees = a.length === 1 && length === 1 && a[0] === b[0] && NAMED_MEMBER.test(a[0]!);
   const [ours, theirs] = [piecesOf(a), piecesOf(b)];
   for (let back = 1; back <= Math.min(a.length, length); back++) {
     const [one, other] = [ours[a.length - back]!, theirs[length - back]!];
@@ -92,6 +99,13 @@ export function fits(a: Shape, b: Shape, isNear: boolean, length = b.length): bo
       return false;
   }
   return agrees || isNear;
+}
+
+/** Whether two paths start in one folder that the environment names, and then go different ways by fixed names. */
+export function partWays(a: Shape, b: Shape): boolean {
+  if (a[0] !== b[0] || !ENVIRONMENT.test(a[0] ?? "")) return false;
+  const fork = a.findIndex((part, index) => index > 0 && (part !== b[index] || !isFixedPart(part)));
+  return [a[fork], b[fork]].every((part) => part !== undefined && isFixedPart(part));
 }
 
 /** What a caller gives whole may be any member of what another gives. */
