@@ -139,6 +139,14 @@ describe("an application's races without evidence", () => {
     expect(await marksWith(options)).toContain("updates.js:20 unlocked");
   });
 
+  test("include no whole update that another can overwrite, and its message names that other", async () => {
+    const reports = await lint(root, { rules: { [BLOCKING]: "off" } }, "updates.js");
+    const reasonAt = (line: number) =>
+      /across both, and (.*?)\. /.exec(reports.find((each) => each.line === line)!.message)![1];
+    expect(reasonAt(8)).toBe("the handler for `POST /orders` can run twice at once");
+    expect(reasonAt(14)).toBe("`writeFileAtomic()` on line 8 can overwrite it from an earlier read");
+  });
+
   test("are reported once the server forks", async () => {
     const copy = temporaryProject(root);
     writeFiles(copy, { "main.js": 'import cluster from "node:cluster"; if (cluster.isPrimary) cluster.fork();' });

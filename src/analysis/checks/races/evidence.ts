@@ -57,6 +57,13 @@ export class Evidence {
     return memo(this.verdicts, use, () => use.pair !== undefined && this.judgePair(use, use.pair));
   }
 
+  /** For a pair that nothing can come between: another update, which can have it between its own read and write. */
+  updateAround(use: FileUse): ReadWritePair | undefined {
+    if (!use.overlap || use.pair?.kind !== "lost-update" || this.isWaived(use) || this.isInterruptible(use.pair))
+      return undefined;
+    return this.rivalsOf(use).find((other) => this.isServing(other) && this.isOpenUpdate(other))?.pair;
+  }
+
   /** For a write in place that can meet itself. */
   ofOverlap(use: FileUse): boolean {
     return this.isWaived(use) || (this.overlapsItself(use) && this.canSpoil(use) && this.isReadBack(use));

@@ -33,7 +33,9 @@ export function describeRace(finding: RaceFinding, wording: Wording): Record<str
       const local = use.spanning.find(({ shared }) => !shared);
       const overlap = local
         ? `${lockName(local)} does not keep other processes out`
-        : wording.overlap(suspends ? use.overlap : undefined);
+        : finding.around
+          ? `${wording.cite(finding.around.write.anchor)} can overwrite it from an earlier read`
+          : wording.overlap(suspends ? use.overlap : undefined);
       return { file, first: wording.cite(first.anchor), overlap, remedy };
     }
     case "stale-snapshot":
