@@ -1,6 +1,7 @@
 import { apiKey, byApi } from "../../../catalog/api-name.js";
 import { onceWrappers, PROMISE_METHODS } from "../../../catalog/callback-takers.js";
 import { memberOf } from "../../ir/module-ir.js";
+import { memo } from "../../maps.js";
 import type { PointsTo } from "../../points-to/points-to.js";
 import type { Graph } from "../graph.js";
 import { type Guard, guardAround } from "./guards.js";
@@ -20,26 +21,17 @@ export class ExecutionContexts {
   private readonly offLoop: OnlyFrom;
   /** Reached only from behind once-only guards or under `@allowBlocking`. */
   private readonly excused: OnlyFrom;
-  /** Reached only from top levels and tests, and by no way that can come round again. */
-  private readonly atLaunch: OnlyFrom;
   private readonly handlers: NearestCaller;
   /** The handlers that pass no guard on the way, whoever owns its slot. */
   private readonly plainHandlers: NearestCaller;
   private readonly workers: WorkerThreads;
+  private readonly atLaunch = new Map<Fn, boolean>();
 
   constructor(private readonly graph: Graph) {
     const workers = (this.workers = new WorkerThreads(graph));
     const isPublic = (fn: Fn): boolean => this.hasUnseenCallers(fn);
     const inTest = (fn: Fn): boolean => fn.module.file.isTest;
     this.testOnly = new OnlyFrom({ isSource: inTest, isSealed: inTest, isQuiet: () => false, isOpen: isPublic });
-
-    const isLaunch = (fn: Fn): boolean => fn.id === 0 || inTest(fn);
-    this.atLaunch = new OnlyFrom({
-      isSource: isLaunch,
-      isSealed: isLaunch,
-      isQuiet: () => false,
-      isOpen: (fn) => isPublic(fn) || fn.incoming.some(mayRecur),
-    });
 
     const leavesLoop = (edge: Edge): boolean => edge.timing === "exit" || workers.runsCall(edge.call);
     const inExitListener = (fn: Fn): boolean => fn.incoming.length === 0 && fn.parent?.role?.timing === "exit";
@@ -83,9 +75,29 @@ export class ExecutionContexts {
   /** A declared function that at most tests and start-up call, such as one that clears a cache between tests. */
   private isIdleWhileServing(fn: Fn): boolean {
     if (fn.role || fn.parent?.id !== 0 || fn.ir.home || this.hasUnseenCallers(fn)) return false;
-    if (fn.incoming.some(({ call }) => !call.fn.module.file.isTest)) return this.atLaunch.has(fn);
+    if (fn.incoming.some(({ call }) => !call.fn.module.file.isTest)) return this.runsOnlyAtLaunch(fn);
     // The callers of a module that nothing imports are not in view.
     return isImported(this.graph, fn.module) && fn.ir.name !== "";
+  }
+
+  /** Whether every way to it begins at a top level, and none can come round again. */
+  private runsOnlyAtLaunch(start: Fn): boolean {
+    return memo(this.atLaunch, start, () => {
+      const uncounted = new Map<Fn, number>([[start, 0]]);
+      const callersOf = ({ incoming }: Fn): Edge[] => incoming.filter(({ call }) => !call.fn.module.file.isTest);
+      for (const fn of uncounted.keys()) {
+        const edges = callersOf(fn);
+        if (fn.id !== 0 && (edges.length === 0 || this.hasUnseenCallers(fn) || edges.some(mayRecur))) return false;
+        for (const { call } of edges) uncounted.set(call.fn, (uncounted.get(call.fn) ?? 0) + 1);
+      }
+      // Only where there is no recursion can each function be taken after all that it calls.
+      const taken = uncounted.get(start) === 0 ? [start] : [];
+      for (const fn of taken) {
+        for (const { call } of callersOf(fn))
+          if (uncounted.set(call.fn, uncounted.get(call.fn)! - 1).get(call.fn) === 0) taken.push(call.fn);
+      }
+      return taken.length === uncounted.size;
+    });
   }
 
   /** Whether blocking in `fn` can hold up the main event loop, and has not been excused. */
