@@ -92,8 +92,8 @@ export const deferringWrappers: readonly ApiName[] = [
   ...rows("debounce lodash.debounce lodash/debounce lodash.throttle lodash/throttle", ".", {}),
 ];
 
-/** A package's function of such a name that is given a class is a container's, and returns an instance of it. */
-export const INSTANCE_LOOKUP = /(?:^|\.)(?:get|getAsync|resolve|make|inject)$/;
+/** The keys of a dependency container's functions that are given a class and return an instance of it. */
+export const INSTANCE_LOOKUP = /(?:container|injector|ioc|ModuleRef|Nest).*\.(?:get|getAsync|resolve|make)$|:inject$/i;
 
 // The receivers of the methods below are usually parameters of unknown origin, so these are known by name and shape.
 

@@ -1,4 +1,3 @@
-import { isBuiltin } from "node:module";
 import { apiKey, type ApiName, byApi, words } from "../../catalog/api-name.js";
 import { deferringWrappers, INSTANCE_LOOKUP, passThroughs } from "../../catalog/callback-takers.js";
 import { type Call, functionAt, methodName, type Module, receiverOf } from "../callgraph/model.js";
@@ -215,7 +214,7 @@ export class CallFlow {
       );
       pointsTo.sets.add(into, this.collectionOf(module, call.site.to, values));
     } else {
-      if (first && !isBuiltin(api.module) && !isGlobal && INSTANCE_LOOKUP.test(api.name))
+      if (first && INSTANCE_LOOKUP.test(key))
         pointsTo.sets.each(pointsTo.setOf(module, first), (value) => {
           if (value.kind === "object" && value.fn?.ir.members !== undefined)
             pointsTo.sets.add(into, pointsTo.heap.instanceOf(value.fn));

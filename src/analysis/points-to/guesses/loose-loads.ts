@@ -77,7 +77,7 @@ export class LooseLoads {
     const { sets, evaluator } = this;
     const { module, store } = placed;
     // Clearing the property gives it no second value.
-    if (module.file.isTest || (store.value.kind === "literal" && store.value.value === null)) return;
+    if (module.file.isTest || (store.value.kind === "literal" && !store.value.value)) return;
     const object = evaluator.setOf(module, store.object);
     if (!isForeign(object, true)) return;
     const mark = (is: boolean): void => {
