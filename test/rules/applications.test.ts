@@ -67,10 +67,10 @@ describe("an application's minor calls", () => {
 test('what a test of NODE_ENV keeps out of production counts only with `roots: "async"`', async () => {
   const linesWith = async (roots: string) => {
     const rules: LintOptions["rules"] = { [BLOCKING]: ["error", { roots, reportAt: "caller" }] };
-    return (await lint(join(FIXTURES, "variations/development"), { rules })).map(({ line }) => line);
+    return (await lint(join(FIXTURES, "variations/development"), { rules }, "server.cjs")).map(({ line }) => line);
   };
-  expect(await linesWith("handlers")).toEqual([14, 24, 25, 26, 27]);
-  expect(await linesWith("async")).toEqual([10, 14, 23, 24, 25, 26, 27, 30]);
+  expect(await linesWith("handlers")).toEqual([14, 24, 25, 26, 27, 40, 41, 42, 44, 47, 57]);
+  expect(await linesWith("async")).toEqual([10, 14, 23, 24, 25, 26, 27, 30, 40, 41, 42, 43, 44, 47, 52, 57]);
 });
 
 test("a route that has no name of its own is given with its file", async () => {
