@@ -1,19 +1,15 @@
 import { runsAmongOthers } from "../../analysis/callgraph/callers.js";
 import { type Call, type Edge, type Fn, isAsyncCode, type Module } from "../../analysis/callgraph/model.js";
 import type { Descent } from "../../analysis/checks/blocking/descents.js";
-import { accessOf, isWrite } from "../../analysis/effects/file-accesses.js";
-import { contactsOf } from "../../analysis/effects/summary/library-calls.js";
+import { accessOf } from "../../analysis/effects/file-accesses.js";
 import type { Lock } from "../../analysis/locksets/lock.js";
 import { append } from "../../analysis/maps.js";
-import { hasTrait } from "../../analysis/paths/symbolic-value.js";
 import { is, isFunction, ownerOf } from "../../syntax/nodes.js";
 import { isDisposedAfter } from "../../syntax/span.js";
 import { FixSite } from "../fix-site.js";
 import type { AsyncCopy } from "../rewrite/functions/async-copy.js";
-import { atomicWrite } from "../rewrite/calls/atomic-write.js";
 import { type AsyncCounterpart, together } from "../rewrite/edit-set.js";
 import { sleepForSpin } from "../rewrite/calls/sleep.js";
-import { isTakenAsync } from "../safety/files/file-locks.js";
 import { provedUnless, refuted, unknown } from "../safety/obligation.js";
 import { type Conversion, proveConversion, proveHolds } from "../safety/proofs.js";
 import type { NamedFile } from "../safety/files/file-names.js";
@@ -26,8 +22,8 @@ import { lockBlock } from "./locking/locked-block.js";
 import { makeAsync } from "./awaiting/make-async.js";
 import { ownLocksOf } from "./locking/own-lock.js";
 import { Plan } from "./plan.js";
-import { type Block, blocksOf, type Section, sectionOfPair, usesOf } from "./locking/sections.js";
-import { sectionsBeside } from "./locking/writers.js";
+import { type Block, blocksOf, type Section, usesOf } from "./locking/sections.js";
+import { sectionsBeside, synchronousWritersBeside, updatesBeside, writeAtomically } from "./locking/writers.js";
 
 /**
  * How far a plan goes. A `whole` one also converts the other synchronous writers of the files that it touches, and a
@@ -270,25 +266,11 @@ export class Planner {
   /** A call that is awaited no longer keeps out the other writers of its file, so their updates need a lock. */
   private joinRivals(call: Call): void {
     const { workspace } = this;
-    const shared = workspace.one(SharedFiles);
-    for (const use of workspace.usesThrough(call)) {
-      const others = isWrite(use.access) || use.access.effect === "append" ? workspace.races.uses.sharing(use) : [];
-      for (const { pair, spanning, file } of [use, ...others])
-        if (pair?.kind === "lost-update" && !spanning.some(isTakenAsync) && !hasTrait(file, "unique"))
-          this.lock(sectionOfPair(pair));
-    }
-    const [contact] = contactsOf(call);
-    if (this.reach !== "whole" || !/^(read|write|replace)$/.test(contact!.effect)) return;
-    for (const other of shared.touching(shared.filesOf(contact!), "write", "changes")) {
-      if (
-        !other.sync ||
-        !/^(write|replace)$/.test(other.effect) ||
-        this.done.has(other.call) ||
-        shared.isStartUp(other)
-      )
-        continue;
+    for (const section of updatesBeside(workspace, call)) this.lock(section);
+    for (const other of this.reach === "whole" ? synchronousWritersBeside(workspace, call) : []) {
+      if (this.done.has(other)) continue;
       this.couldBeNarrower = true;
-      this.queueOnce(other.call, () => this.convert(other.call));
+      this.queueOnce(other, () => this.convert(other));
     }
   }
 
@@ -328,12 +310,6 @@ export class Planner {
     );
     for (const call of calls) this.locked.set(call, files);
     this.holds.push({ fn, ...site.extentOf(fn, span!.range), call: sections[0]!.write.call, form, files, own });
-    // Readers take no lock, so an async write under one still has to be atomic.
-    for (const { access } of files.length > 0 ? sections.map(({ write }) => write) : []) {
-      const writer = access.operation.sync ? undefined : FixSite.of(workspace, access.call.fn.module);
-      const atomic =
-        writer && !writer.silences("no-unlocked-write", access.call) ? atomicWrite(writer, access, false) : undefined;
-      if (atomic && !atomic.doubt) plan.edit(writer!, access.call.fn, atomic.change);
-    }
+    if (files.length > 0) writeAtomically(workspace, plan, sections);
   }
 }

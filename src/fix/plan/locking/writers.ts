@@ -1,11 +1,17 @@
-import { isChange } from "../../../analysis/effects/file-accesses.js";
+import type { Call } from "../../../analysis/callgraph/model.js";
+import { isChange, isWrite } from "../../../analysis/effects/file-accesses.js";
 import type { FileUse } from "../../../analysis/effects/file-uses.js";
 import { descend, type Step } from "../../../analysis/effects/propagation.js";
 import type { ReadWritePair } from "../../../analysis/effects/read-write-pairs.js";
+import { contactsOf } from "../../../analysis/effects/summary/library-calls.js";
 import type { Lock } from "../../../analysis/locksets/lock.js";
-import { isCallersChoice } from "../../../analysis/paths/symbolic-value.js";
-import { isOurs } from "../../safety/files/file-locks.js";
+import { hasTrait, isCallersChoice } from "../../../analysis/paths/symbolic-value.js";
+import { FixSite } from "../../fix-site.js";
+import { atomicWrite } from "../../rewrite/calls/atomic-write.js";
+import { isOurs, isTakenAsync } from "../../safety/files/file-locks.js";
+import { SharedFiles } from "../../safety/files/shared-files.js";
 import type { Workspace } from "../../workspace.js";
+import type { Plan } from "../plan.js";
 import { reloadsOf } from "./reloads.js";
 import { rivalsOf, type Section, sectionOfLoneWrite, sectionOfPair, sectionOfWrite, usesOf } from "./sections.js";
 
@@ -31,6 +37,41 @@ export function sectionsBeside(workspace: Workspace, section: Section, own: Lock
       found.push(sectionOfLoneWrite(workspace, other, ownStep(workspace, other, isIt)));
   }
   return [...found, ...reloadsOf(workspace, section).map(sectionOfWrite)];
+}
+
+/** The unlocked updates that a call is part of, or whose file it writes. */
+export function updatesBeside(workspace: Workspace, call: Call): Section[] {
+  return workspace
+    .usesThrough(call)
+    .flatMap((use) =>
+      isWrite(use.access) || use.access.effect === "append" ? [use, ...workspace.races.uses.sharing(use)] : use,
+    )
+    .flatMap(({ pair, spanning, file }) =>
+      pair?.kind === "lost-update" && !spanning.some(isTakenAsync) && !hasTrait(file, "unique")
+        ? sectionOfPair(pair)
+        : [],
+    );
+}
+
+/** The calls that may write, synchronously and after start-up, the file that a call reads or writes. */
+export function synchronousWritersBeside(workspace: Workspace, call: Call): Call[] {
+  const shared = workspace.one(SharedFiles);
+  const contact = contactsOf(call)[0]!;
+  return (
+    /^(read|write|replace)$/.test(contact.effect) ? shared.touching(shared.filesOf(contact), "write", "changes") : []
+  )
+    .filter((other) => other.sync && /^(write|replace)$/.test(other.effect) && !shared.isStartUp(other))
+    .map((other) => other.call);
+}
+
+/** Readers take no lock, so an async write under one still has to be atomic. */
+export function writeAtomically(workspace: Workspace, plan: Plan, sections: readonly Section[]): void {
+  for (const { access } of sections.map(({ write }) => write)) {
+    const writer = access.operation.sync ? undefined : FixSite.of(workspace, access.call.fn.module);
+    if (!writer || writer.silences("no-unlocked-write", access.call)) continue;
+    const atomic = atomicWrite(writer, access, false);
+    if (atomic && !atomic.doubt) plan.edit(writer, access.call.fn, atomic.change);
+  }
 }
 
 /** Where a write that reads nothing is locked: at its last call that no update of the file also goes through. */
