@@ -36,6 +36,7 @@ const syncReplace = 'fs.writeFileSync("n.tmp", arg); fs.renameSync("n.tmp", "n.t
 describe("no-unlocked-write", () => {
   test.each<Row>([
     ["a plain update", "fix", exported(update())],
+    ["an update of the checkout's manifest", "suggestion", exported(update("", '"package.json"'))],
     [
       "a span that waits on a timer",
       "suggestion",

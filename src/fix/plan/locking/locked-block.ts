@@ -25,7 +25,7 @@ import { folderMakerIn, folderUseOf, hasNamedFolder, holderOf } from "../../safe
 import { staysInRequest } from "../../safety/cuts/entries.js";
 import { keeperOf } from "../../safety/files/rewritten-files.js";
 import { doubtAboutPlace, doubtAboutTaking } from "../../safety/locking/early-lock.js";
-import { proveHolding, proveNodeOnly } from "../../safety/locking/lock-holding.js";
+import { isBuildStep, proveHolding, proveNodeOnly } from "../../safety/locking/lock-holding.js";
 import { provedUnless, refuted } from "../../safety/obligation.js";
 import { openingOf } from "./own-lock.js";
 import { namePath } from "./path-name.js";
@@ -117,16 +117,13 @@ export function lockBlock(
   const folder = own ? undefined : uses.map((use) => folderUseOf(site, use)).find(Boolean)?.access.call;
   const makesFolder = (): boolean =>
     [...workspace.analysis.effects.of(fn).files.values()].some(({ contact }) => contact.effect === "make-folder");
-  const opener = own
-    ? undefined
-    : folderMakerIn(
-        effects,
-        steps.map(({ file }) => file),
-      );
+  const files = steps.map(({ file }) => file);
+  const opener = own ? undefined : folderMakerIn(effects, files);
   const isEndless = ownNodes(site.source, span.nodes).some((node) => is(node, "ForOfStatement") && node.await);
   plan.require(
     own ? provedUnless("lock", undefined) : proveNodeOnly(site),
     provedUnless("lock", paths.find((name) => name.doubt)?.doubt),
+    provedUnless("lock", !own && isBuildStep(workspace, fn, files) && "it may be a build script, which needs no lock"),
     provedUnless("lock", isEndless && "it would be held for as long as the loop waits for more"),
     proveHolding(workspace, fn, effects, keys),
     provedUnless("lock", folder && `${wording.cite(folder)} would meet the lock file`),

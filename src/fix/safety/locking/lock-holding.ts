@@ -1,9 +1,12 @@
+import { CHECKOUT_FILE } from "../../../catalog/file-operations.js";
 import { BROWSER_GLOBALS } from "../../../catalog/handler-contracts.js";
 import { DISPATCHING_METHOD } from "../../../catalog/plain-calls.js";
 import { isBuiltin } from "node:module";
+import { isImported } from "../../../analysis/callgraph/importers.js";
 import { type Fn, methodName } from "../../../analysis/callgraph/model.js";
 import type { Effects, FileEffect, Unknown } from "../../../analysis/effects/summary/effects.js";
 import { changesFile } from "../../../analysis/effects/summary/library-calls.js";
+import type { SymbolicValue } from "../../../analysis/paths/symbolic-value.js";
 import { namesIn } from "../../rewrite/imports.js";
 import type { FixSite } from "../../fix-site.js";
 import type { Workspace } from "../../workspace.js";
@@ -91,6 +94,18 @@ function isUpdated(workspace: Workspace, fn: Fn, { file, contact }: FileEffect):
     .usesThrough(contact.call)
     .filter((use) => keys.includes(use.file.key))
     .some((use) => workspace.races.uses.sharing(use).some(({ pair }) => pair?.kind === "lost-update"));
+}
+
+/** Whether a function edits the checkout's own manifests from a module that nothing loads, as a release script does. */
+export function isBuildStep({ analysis }: Workspace, { module }: Fn, files: readonly SymbolicValue[]): boolean {
+  const isLoaded =
+    module.file.isEntry ||
+    isImported(analysis.graph, module) ||
+    module.functions.some(({ role }) => role?.timing === "handler");
+  return (
+    !isLoaded &&
+    files.every((file) => file.kind === "text" && /\.json$/.test(file.text) && CHECKOUT_FILE.test(file.text))
+  );
 }
 
 /** Our imports need Node, so they must not get into a module that a browser loads. */
