@@ -16,6 +16,17 @@ const RIVAL = 0;
 const MOST_LAG = 16;
 const DATA_FILE = /"((?:page|missing|data|copy|claim|other)\.\w+|notes)"|`(own-|notes\/)/g;
 
+let lastWrite: Promise<unknown> = Promise.resolve();
+/** The steps of write-file-atomic, which takes writes in turn. A simulation cannot schedule its own callbacks. */
+const ATOMIC_PACKAGE = Object.assign(
+  (file: string, text: string) =>
+    (lastWrite = lastWrite.then(async () => {
+      await fs.promises.writeFile(`${file}.1`, text);
+      await fs.promises.rename(`${file}.1`, file);
+    })),
+  { sync: (file: string, text: string) => fs.writeFileSync(file, text) },
+);
+
 /** A program whose modules are evaluated afresh for each run, with its data files in `folder`. */
 export class Program {
   private readonly modules: Map<string, (...args: unknown[]) => void>;
@@ -100,6 +111,7 @@ export class Program {
     const loaded = new Map<string, { exports: Exports }>();
     const load = (name: string): Exports => {
       const evaluate = this.modules.get(name);
+      if (name === "write-file-atomic") return ATOMIC_PACKAGE as never;
       if (!evaluate) return name.endsWith("/locks") ? locks : require(name);
       if (!loaded.has(name)) {
         loaded.set(name, { exports: {} as Exports });
