@@ -180,6 +180,16 @@ test.each([
   },
 );
 
+test("a handler gets no `next` that the project's own type of the application lacks", () => {
+  const root = installedProject({
+    "main.ts": `import fs from "node:fs";\nimport type { Request, Response } from "express";
+interface App { get(path: string, handler: (req: Request, res: Response) => void): void }
+export function serve(app: App) {\n  app.get("/", (req: Request, res: Response) => {\n    ${MISSING}\n  });\n}\n`,
+  });
+  expect(fixByCommand(root, "--unsafe").stdout).toContain("Express 4 does not catch");
+  expect(read(root, "main.ts")).not.toContain("next");
+});
+
 test.each([
   ["method", 'class Pages { @wrap private read() { return fs.readFileSync("a"); }'],
   ["class", '@wrap class Pages { private read() { return fs.readFileSync("a"); }'],

@@ -1,5 +1,5 @@
 import { AWAITING_FRAMEWORK, BARE_SERVER } from "../../../catalog/handler-contracts.js";
-import { type Call, type Edge, type Fn, methodName } from "../../../analysis/callgraph/model.js";
+import { type Call, type Edge, type Fn, methodName, receiverOf } from "../../../analysis/callgraph/model.js";
 import { isLogging } from "../../../analysis/effects/summary/library-calls.js";
 import { spell } from "../../../analysis/ir/queries.js";
 import { descendants, type FunctionNode, is, type Node } from "../../../syntax/nodes.js";
@@ -47,10 +47,23 @@ export function asHandler(
     !descendants(site.source, node).some((inner) => is(inner, "Identifier") && inner.name === "next");
   const isCalled = fn.incoming.some(({ kind }) => kind === "call");
   if (params.length < 2 || !isFree || isCalled || body.loc.start.line === body.loc.end.line) return uncaught;
+  if (params.length === 2 && callbacks.some(({ call }) => isTypedByProject(site, call))) return uncaught;
   // A handler for errors has the error before the usual three, and one for a parameter its value after them.
   const next = names[params.length === 4 && !isRegisteredBy("param") ? 3 : 2];
   plan.edit(site, fn, (draft) => forwardErrors(site, draft, node, next));
   return [];
+}
+
+/** Whether the project declares the method that registers a handler, in a type that may have no room for a `next`. */
+function isTypedByProject({ isTypeScript, workspace }: FixSite, call: Call): boolean {
+  const receiver = isTypeScript ? receiverOf(call) : undefined;
+  const member = new RegExp(`(?<![.\\w])${methodName(call)?.replace(/\W/g, "\\$&")}\\??\\s*[(<:]`);
+  return (receiver ? workspace.analysis.graph.pointsTo.valuesOf(call.fn.module, receiver) : []).some(
+    (value) =>
+      value.kind === "object" &&
+      value.allocation?.kind === "type" &&
+      member.test(workspace.view.textOf(value.module.file.path)),
+  );
 }
 
 /** `new Promise` rejects with what its executor throws, but not with what an async one does, which has to do that itself. */
