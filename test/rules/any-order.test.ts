@@ -1,11 +1,13 @@
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { Analysis, DEFAULT_RACES } from "../../src/analysis/analysis.js";
+import { Graph } from "../../src/analysis/callgraph/graph.js";
 import { describeRace } from "../../src/analysis/checks/races/wording.js";
 import { Wording } from "../../src/analysis/checks/wording.js";
+import { LiveAnalysis } from "../../src/analysis/incremental/live-analysis.js";
 import { Project } from "../../src/analysis/project/project.js";
 import { RecursiveMemo } from "../../src/analysis/recursive-memo.js";
-import { FIXTURES, temporaryProject } from "../harness/lint.js";
+import { FIXTURES, temporaryProject, writeFiles } from "../harness/lint.js";
 
 test("races and deadlocks do not depend on which module is asked first", () => {
   const root = temporaryProject(join(FIXTURES, "variations"));
@@ -57,4 +59,27 @@ test("a write that is seen in too many ways names where some were dropped", () =
   });
   const dropped = Analysis.of(new Project(root).view().snapshot).races(DEFAULT_RACES).uses.bounds();
   expect(dropped.map(({ fn }) => fn.ir.name)).toEqual(Array(8).fill("saveAll"));
+});
+
+test("the order of findings does not depend on which file came first", () => {
+  const writer = (name: string) =>
+    `import fs from "node:fs/promises"; export const ${name} = (data) => fs.writeFile("${name}.json", data);`;
+  const root = temporaryProject({
+    "b.js": writer("b"),
+    "main.js": `import fs from "node:fs/promises"; import { a } from "./a.js"; import { b } from "./b.js";
+      export async function run() { await a(await fs.readFile("a.json")); await b(await fs.readFile("b.json")); }`,
+  });
+  const project = new Project(root);
+  const live = new LiveAnalysis([], undefined, true);
+  live.at(project.view().snapshot);
+  writeFiles(root, { "a.js": writer("a") });
+  const { snapshot } = project.view();
+  const [warm, cold] = [live.at(snapshot), new Analysis(new Graph(snapshot))].map((analysis) =>
+    analysis
+      .races(DEFAULT_RACES)
+      .findingsIn(analysis.graph.moduleAt(join(root, "main.js"))!)
+      .map(({ call }) => call.site.to),
+  );
+  expect(cold).toHaveLength(2);
+  expect(warm).toEqual(cold);
 });

@@ -1,6 +1,6 @@
 import { derived } from "./derived.js";
 import { callersOf, continuesCaller } from "./callers.js";
-import type { Fn } from "./model.js";
+import { compareModules, type Fn } from "./model.js";
 
 /**
  * Whether invocations start here: at a top level, a handler, a function with no known caller, or the first function of
@@ -14,7 +14,7 @@ export const isEntryPoint = derived((fn: Fn): boolean => {
       for (let on: Fn | undefined = inner; on; on = above.get(on)) rooted(on).known = true;
       return false;
     }
-    if ((inner.module.index - fn.module.index || inner.id - fn.id) < 0) return false;
+    if ((compareModules(inner.module, fn.module) || inner.id - fn.id) < 0) return false;
     for (const { call } of callersOf(inner)) if (!above.has(call.fn)) above.set(call.fn, inner);
   }
   const cycle = new Set([fn]);

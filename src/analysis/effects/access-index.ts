@@ -6,7 +6,7 @@ import type { Locksets } from "../locksets/locksets.js";
 import { haveOneShape, type Shape, shapesOf } from "../paths/path-shapes.js";
 import type { SymbolicValue } from "../paths/symbolic-value.js";
 import { AccessWays, filesNamedIn } from "./access-ways.js";
-import { byPlace, CallsBelow } from "./calls-below.js";
+import { CallsBelow } from "./calls-below.js";
 import { type Access, accessOf, isChange, isFileOperation } from "./file-accesses.js";
 import type { Step } from "./propagation.js";
 
@@ -68,7 +68,7 @@ export class AccessIndex {
   /** The stages of the accesses under `roots`, or of the changes alone, that reach them or go on from there. */
   stagesUnder(roots: readonly Fn[], which: "changes" | "any"): Stage[] {
     const functions = this[which].functions(roots);
-    const accesses = this[which].in(functions).sort((a, b) => byPlace(a.call, b.call));
+    const accesses = this[which].in(functions).sort((a, b) => compareCalls(a.call, b.call));
     const tops = new Set(roots);
     return accesses.flatMap((access) => {
       const propagation = this.ways.of(access);
@@ -142,5 +142,5 @@ export class AccessIndex {
 }
 
 function inOrder(a: Step, b: Step): number {
-  return a.call.site.to - b.call.site.to || byPlace(a.access.call, b.access.call);
+  return a.call.site.to - b.call.site.to || compareCalls(a.access.call, b.access.call);
 }

@@ -57,8 +57,3 @@ export class CallsBelow<T> {
     }
   }
 }
-
-/** File order. */
-export function byPlace(a: Call, b: Call): number {
-  return a.fn.module.index - b.fn.module.index || a.site.to - b.site.to;
-}

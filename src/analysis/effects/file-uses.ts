@@ -1,10 +1,9 @@
 import { append, memo } from "../maps.js";
-import type { Call, Fn } from "../callgraph/model.js";
+import { type Call, compareCalls, type Fn } from "../callgraph/model.js";
 import { type Extent, within } from "../ir/module-ir.js";
 import { isEntryPoint } from "../callgraph/entry-points.js";
 import type { AccessIndex, Stage } from "./access-index.js";
 import { DEEPEST_NAME } from "./dependence.js";
-import { byPlace } from "./calls-below.js";
 import { type Access, isChange, isWrite } from "./file-accesses.js";
 import type { Locksets } from "../locksets/locksets.js";
 import { joined, type Lock, lockKey, variantOf } from "../locksets/lock.js";
@@ -115,7 +114,9 @@ export class FileUses {
   /** The calls above which some ways to a write were not followed, because there were too many. In file order. */
   bounds(): Call[] {
     const stages = this.index.all.filter(isChange).flatMap((access) => this.index.stagesOf(access));
-    return [...new Set(stages.flatMap((stage) => this.stepsOf(stage).dropped.map(({ call }) => call)))].sort(byPlace);
+    return [...new Set(stages.flatMap((stage) => this.stepsOf(stage).dropped.map(({ call }) => call)))].sort(
+      compareCalls,
+    );
   }
 
   /** The steps on the same file in the same function as `step`. */
@@ -209,7 +210,7 @@ export class FileUses {
       if (isWrite(access)) this.stepsOf({ access, key: file.open ? undefined : file.key });
     const pairs = this.pairsByRead.get(call)?.filter(({ first }) => first.file.key === file.key);
     return pairs?.sort(
-      ({ write: a }, { write: b }) => byPlace(a.access.call, b.access.call) || byPlace(a.anchor, b.anchor),
+      ({ write: a }, { write: b }) => compareCalls(a.access.call, b.access.call) || compareCalls(a.anchor, b.anchor),
     )[0];
   }
 

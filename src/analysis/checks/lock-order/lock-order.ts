@@ -1,8 +1,8 @@
 import { RELEASE_LIKE_NAME } from "../../../catalog/lock-libraries.js";
 import { append, memo } from "../../maps.js";
 import type { Graph } from "../../callgraph/graph.js";
-import { type Call, encloses, type Fn, methodName, type Module } from "../../callgraph/model.js";
-import { byPlace, CallsBelow } from "../../effects/calls-below.js";
+import { type Call, compareCalls, encloses, type Fn, methodName, type Module } from "../../callgraph/model.js";
+import { CallsBelow } from "../../effects/calls-below.js";
 import { spell } from "../../ir/queries.js";
 import { rowOf } from "../../locksets/locksets.js";
 import { WaitedLocks } from "./waited-locks.js";
@@ -47,7 +47,7 @@ export class LockOrder {
   findingsIn(module: Module): readonly Deadlock[] {
     if (module.file.isTest || !module.functions.some((fn) => this.holdsLock(fn))) return [];
     const below = this.acquisitions.in(this.acquisitions.functions(module.functions));
-    const aboves = below.sort(byPlace).map((call) => this.above(call));
+    const aboves = below.sort(compareCalls).map((call) => this.above(call));
     const found = new Map<Call, Deadlock>();
     const isFree = ({ calls: [call] }: Nesting): boolean => call!.fn.module === module && !found.has(call!);
     for (const clash of aboves.flatMap(({ clashes }) => clashes))
@@ -73,7 +73,7 @@ export class LockOrder {
     if (this.knownLinks) return this.knownLinks;
     const links = new Map<string, Link[]>();
     const functions = this.graph.modules.flatMap((module) => (module.file.isTest ? [] : module.functions));
-    for (const call of this.acquisitions.in(this.acquisitions.functions(functions)).sort(byPlace))
+    for (const call of this.acquisitions.in(this.acquisitions.functions(functions)).sort(compareCalls))
       for (const link of this.above(call).links) append(links, link.from, link);
     return (this.knownLinks = links);
   }
