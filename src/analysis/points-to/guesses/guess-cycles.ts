@@ -30,13 +30,17 @@ export class GuessCycles {
 
   constructor(private readonly sets: Propagator<Value>) {}
 
+  get hasPins(): boolean {
+    return this.pinned.size > 0;
+  }
+
   isPinned(guess: Watcher): boolean {
     return this.pinned.has(guess);
   }
 
   /** Runs an edit, which must end at a fixed point. */
   during(edit: () => void): void {
-    if (this.pinned.size === 0) return edit();
+    if (!this.hasPins) return edit();
     this.undisturbed = new Set(this.pinned.keys());
     this.sets.onTouch = (set) => this.reachedBy.get(set)?.forEach((guess) => this.disturb(guess));
     edit();
