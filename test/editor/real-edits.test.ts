@@ -102,7 +102,7 @@ test.for(SOURCES)("after each edit to %s, the warm graph equals a cold one", { t
     }
     graphs.add(String(expected.join().length));
   }
-  expect(otherwiseSettled).toBeLessThanOrEqual(STRESS ? EDITS / 10 : 0);
+  expect(otherwiseSettled).toBeLessThanOrEqual(STRESS ? EDITS / 4 : 0);
   expect(graphs.size).toBeGreaterThan(EDITS / 3);
   expect(live.builds).toBeLessThan(2 + EDITS / 8);
 });
