@@ -139,7 +139,9 @@ function stringified({ source }: FixSite, node: NodeOf<"CallExpression">, hasOpt
   const [spaces, other] = is(options, "ObjectExpression") ? options.properties.filter((one) => !isDefault(one)) : [];
   const isKnown =
     is(options, "ObjectExpression") && !other && (!spaces || (is(spaces, "Property") && keyOf(spaces) === "spaces"));
-  if (hasOptions && !isKnown) return undefined;
+  // The call would open inside the data's own parentheses.
+  const isParenthesised = source.getTokenBefore(data)?.value === "(";
+  if ((hasOptions && !isKnown) || isParenthesised) return undefined;
   return (draft) => {
     // Like `writeJson`, `concat` throws for what has no JSON form, where `+` would write "undefined".
     const newline = quoted(source, "\n");
