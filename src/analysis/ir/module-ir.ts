@@ -180,6 +180,8 @@ export interface Region extends Extent {
   leaves: boolean;
   /** It runs straight to a `return`, and so leaves a loop around it for good. */
   returns?: boolean;
+  /** It runs straight to a `throw`. */
+  throws?: boolean;
   /** For a loop: the conditions on which it ends. Absent when it runs over a collection. */
   exits?: Extent[];
 }

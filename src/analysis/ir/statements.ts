@@ -111,14 +111,16 @@ function isProcessExit(b: Builder, value: Expr): boolean {
 function walkArm(b: Builder, region: number, body: readonly Node[]): Leaves {
   const leaves = walkBody(b, body);
   b.regionAt(region).leaves = leaves === "always";
-  if (leaves === "always" && runsToReturn(body)) b.regionAt(region).returns = true;
+  const end = leaves === "always" ? straightEnd(body) : undefined;
+  if (end === "ReturnStatement") b.regionAt(region).returns = true;
+  if (end === "ThrowStatement") b.regionAt(region).throws = true;
   b.closeRegion(region);
   return leaves;
 }
 
-function runsToReturn(body: readonly Node[]): boolean {
+function straightEnd(body: readonly Node[]): Node["type"] | undefined {
   const first = body.find(({ type }) => type !== "ExpressionStatement" && type !== "VariableDeclaration");
-  return first?.type === "BlockStatement" ? runsToReturn(first.body) : first?.type === "ReturnStatement";
+  return first?.type === "BlockStatement" ? straightEnd(first.body) : first?.type;
 }
 
 function walkIf(b: Builder, node: IfStatement): Leaves {

@@ -1,5 +1,7 @@
 // What a function's regions tell of which code runs with which.
-import { type Call, type Fn, regionsAround } from "../../../analysis/callgraph/model.js";
+import { PROMISE_METHODS } from "../../../catalog/callback-takers.js";
+import { type Call, type Fn, methodName, regionsAround } from "../../../analysis/callgraph/model.js";
+import { contactsOf } from "../../../analysis/effects/summary/library-calls.js";
 import { type Region, within } from "../../../analysis/ir/module-ir.js";
 
 /** Whether the region that starts at `from` is one that holds the call, as a `try` does that ends in `return`. */
@@ -19,20 +21,42 @@ export function isOnEveryPath(fn: Fn, point: number, around: readonly Region[]):
       around.includes(region) ||
       region.kind === "function" ||
       region.kind === "rest" ||
-      (region.kind === "try" && !mayBeJumped(fn, point, region)),
+      (region.kind === "try" && (onlyRethrows(fn, region, around) || !mayBeJumped(fn, point, region))),
   );
 }
 
-/** Whether a call that throws earlier in a `try` can take its `catch` past a point. */
+/**
+ * Whether a failure in a `try` can go to its `catch` or `finally` without the wait at a point. A function of the project
+ * may fail before it has waited, even if it is awaited.
+ */
 function mayBeJumped({ calls, regions }: Fn, point: number, block: Region): boolean {
-  const mayThrow = (call: Call): boolean =>
-    call.apis.length === 0 ||
-    call.apis.some(({ callee }) => callee.module !== "path" && !callee.name.startsWith("console."));
+  const mayThrow = ({ apis, targets, site }: Call): boolean =>
+    targets.length > 0 ||
+    (site.to < point &&
+      site.use !== "awaited" &&
+      (apis.length === 0 ||
+        apis.some(({ callee }) => callee.module !== "path" && !callee.name.startsWith("console."))));
   return (
-    regions.some(({ kind, group, leaves }) => kind === "catch" && group === block.group && !leaves) &&
-    calls.some(
-      (call) => call.site.to < point && within(call.site.to, block) && call.site.use !== "awaited" && mayThrow(call),
-    )
+    regions.some(({ leaves, to }) => leaves && to < point && within(to, block)) ||
+    calls.some((call) => call.site.to <= point && within(call.site.to, block) && mayThrow(call))
+  );
+}
+
+/** Whether a failure in a `try` goes on as if there were none, with no memory changed on its way. */
+function onlyRethrows(fn: Fn, block: Region, around: readonly Region[]): boolean {
+  const { stores, variables } = fn.module.ir;
+  const [handler, second] = fn.regions.filter(
+    ({ kind, group }) => /^(catch|finally)$/.test(kind) && group === block.group,
+  );
+  if (second || handler?.kind !== "catch" || around.includes(handler)) return false;
+  const isInside = ({ to }: { readonly to: number }): boolean => within(to, handler);
+  const isHarmless = (call: Call): boolean =>
+    contactsOf(call).length > 0 || PROMISE_METHODS.has(methodName(call) ?? "");
+  return (
+    handler.throws === true &&
+    fn.calls.every((call) => !isInside(call.site) || isHarmless(call)) &&
+    !stores.some(isInside) &&
+    !variables.some(({ assignments }) => assignments.some((one) => !one.initial && isInside(one)))
   );
 }
 
