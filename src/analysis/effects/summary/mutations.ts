@@ -33,14 +33,13 @@ export class Mutations {
   }
 
   /**
-   * Whether a path into any object of a server may come to lead elsewhere: one of its members is assigned, or one on
-   * the way has its items changed.
+   * Whether a path into any object that a server keeps under `holder` may come to lead elsewhere: one of its members is
+   * assigned, or an object on the way has its items changed.
    */
-  changesPath(path: readonly string[]): boolean {
+  changesBelow(holder: string, path: readonly string[]): boolean {
     const isServed = (module: Module): boolean => !this.pageScripts.has(module);
     return path.some(
-      (step, index) =>
-        this.is("assigned", step, isServed) || (index < path.length - 1 && this.is("reshaped", step, isServed)),
+      (step, index) => this.is("assigned", step, isServed) || this.is("reshaped", path[index - 1] ?? holder, isServed),
     );
   }
 

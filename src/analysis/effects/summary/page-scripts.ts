@@ -10,20 +10,32 @@ export class PageScripts {
 
   constructor(private readonly graph: Graph) {}
 
-  /** Whether, of all the modules that imports join this one to, none imports a part of Node and one cannot load there. */
+  /** Whether no module that imports join it to imports a part of Node, and all that load it need a page to load. */
   has(module: Module): boolean {
     if (this.known.has(module)) return this.known.get(module)!;
+    const { graph } = this;
     const joined = new Set([module]);
     let isOfNode = false;
     for (const member of joined) {
       isOfNode = this.known.has(member) || member.ir.specifiers.some(isBuiltin);
       if (isOfNode) break;
-      for (const next of [...importedModules(this.graph, member), ...importersOf(this.graph, member)]) joined.add(next);
+      for (const next of [...importedModules(graph, member), ...importersOf(graph, member)]) joined.add(next);
     }
-    const answer = !isOfNode && [...joined].some(needsPage) && !this.graph.index(imitationsIn).has("");
-    for (const member of joined) this.known.set(member, answer);
-    return answer;
+    const below = (from: Iterable<Module>): Set<Module> => reach(from, (each) => importedModules(graph, each));
+    const starts = isOfNode || graph.index(imitationsIn).has("") ? [] : [...joined].filter(needsPage);
+    const pages = reach(starts, (each) => importersOf(graph, each));
+    const loaded = below(pages);
+    const others = below([...joined].filter((member) => starts.length > 0 && !loaded.has(member)));
+    for (const member of joined)
+      this.known.set(member, pages.has(member) || (loaded.has(member) && !others.has(member)));
+    return this.known.get(module)!;
   }
+}
+
+function reach(from: Iterable<Module>, next: (module: Module) => Iterable<Module>): Set<Module> {
+  const found = new Set(from);
+  for (const module of found) for (const other of next(module)) found.add(other);
+  return found;
 }
 
 /** Whether a module uses the page as it loads, under no condition. */

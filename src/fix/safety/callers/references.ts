@@ -4,9 +4,10 @@ import { PROTOCOL_METHODS } from "../../../catalog/handler-contracts.js";
 import { type Call, type Fn, type Module } from "../../../analysis/callgraph/model.js";
 import { exportsAnything, type ValueUse, valueUsesIn } from "../../../analysis/callgraph/unseen-callers.js";
 import { functionName } from "../../../analysis/checks/wording.js";
-import { type Expr, memberOf } from "../../../analysis/ir/module-ir.js";
+import { COPIES, type Expr, memberOf } from "../../../analysis/ir/module-ir.js";
 import { hasOnlyKnownTargets } from "../../../analysis/effects/summary/known-targets.js";
-import { definitionOf } from "../../../analysis/ir/queries.js";
+import { definitionOf, mayHoldFunction } from "../../../analysis/ir/queries.js";
+import { ITEMS, type PlacedStore } from "../../../analysis/points-to/property-names.js";
 import type { Workspace } from "../../workspace.js";
 import { describeSpot } from "../doubts.js";
 import { Exposure } from "./exposure.js";
@@ -105,13 +106,24 @@ export class References {
     const { analysis, view } = this.workspace;
     if (!home && !isImportedHere) return false;
     if (home && !name.startsWith("#") && this.workspace.one(Exposure).isPublic(fn)) return true;
-    const stores = analysis.graph.pointsTo.heap.stores.get(name) ?? [];
+    const { pointsTo } = analysis.graph;
+    const stores = pointsTo.heap.stores.get(name) ?? [];
     const stem = basename(module.file.path.replace(/([\\/]index)?\.\w+$/, ""));
     const mocks = ({ file }: Module): boolean => {
       const text = file.isTest ? view.textOf(file.path) : "";
       return text.includes(`/${stem}`) && /mock|stub|spy|proxyquire|rewire/i.test(text);
     };
-    return stores.some((store) => store.module !== module) || analysis.graph.modules.some(mocks);
+    const isOwn = ({ module: { ir }, value }: PlacedStore): boolean => {
+      const stored = definitionOf(ir, value);
+      return ir === module.ir && (stored.kind === "literal" || (stored.kind === "function" && stored.id === fn.id));
+    };
+    const mayLandOnIt = ({ module, store }: PlacedStore): boolean =>
+      mayHoldFunction(store.value) && pointsTo.functionsOf(module, memberOf(store.object, name)).includes(fn);
+    return (
+      stores.some((store) => !isOwn(store) && (store.module !== module || mayLandOnIt(store))) ||
+      [ITEMS, COPIES].some((key) => pointsTo.heap.stores.get(key)?.some(mayLandOnIt)) ||
+      analysis.graph.modules.some(mocks)
+    );
   }
 
   /** Calls such as `this[name]()` on an object that holds `fn`, where the graph does not list it among their targets. */

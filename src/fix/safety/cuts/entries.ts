@@ -87,7 +87,7 @@ export function belongsToRequest({ analysis }: Workspace, place: Place): boolean
   // What a library has attached, such as a user, may be one of the project's own objects.
   const [member, ...below] = place.path;
   const isMadeForIt = REQUEST_DATA.has(member) || REQUEST_SCRATCH.has(member);
-  return isMadeForIt || !analysis.effects.mutations.changesPath(below);
+  return isMadeForIt || !analysis.effects.mutations.changesBelow(member ?? "", below);
 }
 
 /** The same for a change. What a library has attached, such as a session, may be shared too. */
