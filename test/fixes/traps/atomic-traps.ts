@@ -33,7 +33,41 @@ const inUserFolder = (use: string): Trap => ({
   driver: throughout('String(app.use({ box: "box" }))', '{ user: { box: "box" } }'),
 });
 
+/** A write two folders down, and a function `use` that looks into them from above. */
+const seenFromAbove = (use: string): Trap => ({
+  program: `import path from "node:path"; ${use}
+    ${route('fs.writeFileSync("data/notes/a.json", `${req.query}`); res.end();')}`,
+  files: { "data/notes/a.json": "" },
+  driver: throughout('String(app.use("notes"))', "{}"),
+});
+
 export const ATOMIC_TRAPS: Record<string, Trap> = {
+  "a walk from a folder above": seenFromAbove(`export const use = () => walk("data");
+    function walk(folder) {
+      return fs.readdirSync(folder, { withFileTypes: true })
+        .flatMap((entry) => (entry.isFile() ? entry.name : walk(path.join(folder, entry.name))));
+    }`),
+  "a listing of a folder that a caller picks": seenFromAbove(
+    'export const use = (name) => fs.readdirSync(path.join("data", name));',
+  ),
+  "a copy of a folder above": seenFromAbove(
+    'export function use() { fs.cpSync("data", "copy", { recursive: true }); return fs.readdirSync("copy/notes").length; }',
+  ),
+  "a listing that skips the file's own ending": inUserFolder(
+    'const rest = []; for (const name of fs.readdirSync(user.box)) { if (name.endsWith(".json")) continue; rest.push(name); } return rest.length;',
+  ),
+  "a listing that is counted as well as picked from": inUserFolder(
+    'const names = fs.readdirSync(user.box); return [names.length, names.filter((name) => name.endsWith(".json"))];',
+  ),
+  "data in parentheses": {
+    program: `import fse from "fs-extra";
+      ${route('await fse.writeJson("a.json", /** @type {object} */ ({ a: 1 }), { spaces: "\\t" }); res.end();')}
+      export const read = () => fs.readFileSync("a.json", "utf8");`,
+    files: {
+      "node_modules/fs-extra/index.js": `module.exports = require(${JSON.stringify(createRequire(import.meta.url).resolve("fs-extra"))});`,
+    },
+    driver: 'await send("get"); return app.read();',
+  },
   "a value with no JSON form": odd('atomic.sync("page", JSON.stringify(req.query.none));'),
   "an object that gives no JSON": odd('atomic.sync("page", JSON.stringify({ toJSON() {} }));'),
   "a text that is not always set": odd('let text; if (!req.query) text = `${req.query}!`; atomic.sync("page", text);'),

@@ -19,6 +19,25 @@ const failing = (loop: string, then: string): Trap => ({
   program: `let n = 0;\n${route(`const v = n; ${loop} try { if (req) { fs.statSync("none"); ${then} } } catch {} n = v + 1; res.end(v);`)}`,
   driver: TWICE,
 });
+/** A handler that sets a flag, which `body` clears in the same turn. */
+const flagged = (body: string, more = ""): Trap => ({
+  program: `let busy = false; ${more}\n${route(`if (busy) return res.end("busy"); busy = true; ${body}`)}`,
+  driver: `const first = send("get"); ${SETTLE} return Promise.all([first, send("get")]);`,
+});
+/** A handler that names the user's folder on both sides of a cut, and another that does `move`. */
+const usersFolder = (move: string, imports = ""): Trap => ({
+  program: `import path from "node:path";
+    ${route('const { size } = fs.statSync(path.join(req.user.box, "a")); res.end(path.basename(req.user.box) + size);')}`,
+  files: {
+    "move.mjs": `${imports} import express from "express"; express().post("/", (req, res) => { ${move} res.end(); });`,
+    "shared.mjs": "export const title = 1;",
+    "page.mjs": 'import { title } from "./shared.mjs"; document.title = title;',
+    "one/a": "1",
+    "two/a": "22",
+  },
+  driver: `await import("./move.mjs"); const user = { box: "one" };
+    return Promise.all([send("get", "", { user }), send("post", { key: "box", to: "two" }, { user })]);`,
+});
 /** A handler that calls two hooks, which `install` gives it. */
 const hooks = (program: string, install: string): Trap => ({
   program,
@@ -268,6 +287,30 @@ export const STATE_TRAPS: Record<string, Trap> = {
     program: `let n = 0; async function look() { fs.statSync("none"); await fs.promises.stat("page"); }
       ${route("const v = n; try { await look(); } catch { n = v + 1; } res.end(v);")}`,
     driver: `const first = send("get"); ${SETTLE} await Promise.all([first, send("get")]); return send("get");`,
+  },
+  "a failure that goes past a later wait to a finally": flagged(
+    `${CUT} try { JSON.parse("?"); await fs.promises.stat("page"); } catch { return res.end("bad"); } finally { busy = false; }`,
+  ),
+  "a cut in a catch that a failure reaches with no wait": flagged(
+    `try { JSON.parse("?"); await fs.promises.stat("page"); } catch { ${CUT} busy = false; return res.end("bad"); }`,
+  ),
+  "a failure that clears a flag and is thrown on": flagged(
+    `${CUT} try { try { JSON.parse("?"); await fs.promises.stat("page"); } catch (error) { busy = false; throw error; } } catch { res.end("bad"); }`,
+  ),
+  "a helper that fails before it waits": flagged(
+    `${CUT} try { await submit(); } catch {} busy = false; res.end("bad");`,
+    'async function submit() { JSON.parse("?"); await fs.promises.stat("page"); }',
+  ),
+  "a user's folder that is set by key": usersFolder("req.user[req.query.key] = req.query.to;"),
+  "a user's folder in a server that shares a module with a page": usersFolder(
+    "req.user.box = req.query.to;",
+    'import "./shared.mjs";',
+  ),
+  "a method that is wrapped under a computed name": {
+    program: `class Store { load() { return ${PAGE}; } } const store = new Store(); export const first = store.load();
+      for (const name of ["load"]) { const plain = store[name]; store[name] = () => plain().toUpperCase(); }
+      ${route("res.end(store.load());")}`,
+    driver: ECHO,
   },
   "an original whose helper turns async": {
     program: `const store = { fetch() { return ${PAGE}; } }; function shout() { return store.fetch().length; }

@@ -4,6 +4,7 @@ import { callName, lockName } from "../../../analysis/checks/wording.js";
 import { accessOf, isWrite } from "../../../analysis/effects/file-accesses.js";
 import { descend, type Step } from "../../../analysis/effects/propagation.js";
 import type { Effects } from "../../../analysis/effects/summary/effects.js";
+import { contactsOf } from "../../../analysis/effects/summary/library-calls.js";
 import { type Extent, within } from "../../../analysis/ir/module-ir.js";
 import type { Lock } from "../../../analysis/locksets/lock.js";
 import { ancestors, contains, is, keyOf, type Node, type Range } from "../../../syntax/nodes.js";
@@ -22,6 +23,7 @@ import type { LockForm } from "../../rewrite/locking/lock-shapes.js";
 import { asUpdate } from "../../rewrite/locking/update-file.js";
 import { wrap } from "../../rewrite/locking/wrap.js";
 import { folderMakerIn, folderUseOf, hasNamedFolder, holderOf } from "../../safety/files/directory-observers.js";
+import { onlookerOf } from "../../safety/files/file-rivals.js";
 import { staysInRequest } from "../../safety/cuts/entries.js";
 import { keeperOf } from "../../safety/files/rewritten-files.js";
 import { doubtAboutPlace, doubtAboutTaking } from "../../safety/locking/early-lock.js";
@@ -114,7 +116,11 @@ export function lockBlock(
   // It takes the place of the edits to the calls in it.
   plan.edit(site, fn, update ?? wrapped.change, update && "first");
   plan.locked.add(fn);
-  const folder = own ? undefined : uses.map((use) => folderUseOf(site, use)).find(Boolean)?.access.call;
+  const onlookers = (): (Call | undefined)[] => [
+    ...uses.map((use) => folderUseOf(site, use)?.access.call),
+    ...uses.flatMap(({ access }) => contactsOf(access.call).slice(0, 1)).map((write) => onlookerOf(workspace, write)),
+  ];
+  const folder = own ? undefined : onlookers().find(Boolean);
   const makesFolder = (): boolean =>
     [...workspace.analysis.effects.of(fn).files.values()].some(({ contact }) => contact.effect === "make-folder");
   const files = steps.map(({ file }) => file);

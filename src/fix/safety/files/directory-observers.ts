@@ -101,18 +101,29 @@ function folderOf(file: SymbolicValue): string | undefined {
 
 /** Whether the code after a listing picks names by how they end, and so takes `path` but not its lock file. */
 export function isFiltered(use: FileUse, path: string): boolean {
-  return descend(use.top)
+  const calls = descend(use.top)
     .slice(-2)
-    .some(({ call: { fn, site } }) =>
-      fn.module.calls.some(
-        (other) =>
-          other.site.to > site.to &&
-          within(other.site.to, fn.ir) &&
-          (fn.id > 0 || other.site.to < site.to + 40) &&
-          picksByName(other, path) &&
-          decides(other),
-      ),
-    );
+    .map(({ call }) => call);
+  if (calls.some(isUsedTwice)) return false;
+  return calls.some(({ fn, site }) =>
+    fn.module.calls.some(
+      (other) =>
+        other.site.to > site.to &&
+        within(other.site.to, fn.ir) &&
+        (fn.id > 0 || other.site.to < site.to + 40) &&
+        picksByName(other, path) &&
+        decides(other),
+    ),
+  );
+}
+
+/** Whether the whole list is kept in a variable, and may be used beside what is picked from it. */
+function isUsedTwice({ fn: { module, ir }, site }: Call): boolean {
+  const { variables, sites, mentionAt } = module.ir;
+  const id = variables.findIndex(({ assignments }) =>
+    assignments.some(({ value }) => value.kind === "result" && sites[value.site] === site),
+  );
+  return id >= 0 && mentionAt.subarray(site.to + 1, ir.to + 1).filter((each) => each === id).length > 1;
 }
 
 /** Whether a test's result keeps some names out, and does not merely label them. */
@@ -153,6 +164,7 @@ function picksByName(call: Call, path: string): boolean {
   }
   if (name === "endsWith") {
     const ending = stringOf(site.args[0] && definitionOf(ir, site.args[0]));
+    if (goesOnWithOthers(call)) return false;
     // A test for another ending, such as `.tmp`, leaves those files out and lets all others in.
     return ending !== undefined && (path.endsWith(ending) || (!/\.\w+$/.test(path) && !/te?mp$|bak$|~$/.test(ending)));
   }
@@ -166,6 +178,19 @@ function picksByName(call: Call, path: string): boolean {
     (/^(basename|replace|slice)$/.test(methodName(outer) ?? "") ||
       outer.apis.some(({ callee }) => callee.name === "basename"));
   return !fn.calls.some(onlyStrips);
+}
+
+/** Whether the names that pass a test are skipped, or those that fail it are the ones that are worked on. */
+function goesOnWithOthers({ fn, site }: Call): boolean {
+  const { ir } = fn.module;
+  return fn.regions.some(
+    ({ kind, facts, leaves }) =>
+      kind === "branch" &&
+      facts.some(({ subject, truthy }) => {
+        const value = definitionOf(ir, subject);
+        return value.kind === "result" && ir.sites[value.site] === site && truthy === leaves;
+      }),
+  );
 }
 
 /** Whether the ending that a call gives is compared so as to leave out some other files, and let in all the rest. */

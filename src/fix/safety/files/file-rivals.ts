@@ -10,7 +10,7 @@ import { type Assumed, isTakenAsync, locksAt, unlockedWriter } from "./file-lock
 import { servesOnlyRequests } from "../cuts/interruption.js";
 import { type Obligation, provedUnless } from "../obligation.js";
 import { isFiltered } from "./directory-observers.js";
-import { placesFolder, removesFolder, SharedFiles } from "./shared-files.js";
+import { placesFolder, removesFolder, seesNames, SharedFiles } from "./shared-files.js";
 import { Stretches } from "../cuts/stretches.js";
 
 const MOST_CALLERS = 50;
@@ -98,14 +98,20 @@ function showsHalfDone(workspace: Workspace, change: FileContact, look: FileCont
 export function folderRivalOf(workspace: Workspace, change: FileContact): Call | undefined {
   const shared = workspace.one(SharedFiles);
   const files = shared.filesOf(change);
-  const lists = ({ effect, call }: FileContact): boolean =>
-    effect === "list" && !passesOverOthers(workspace, call, change);
   const takesAway = (other: FileContact): boolean =>
     other.effect === "remove" &&
     (removesFolder(other) || placesFolder(other)) &&
     !shared.isStartUp(other) &&
     shared.filesOf(other).some((folder) => files.some((file) => mayHold(folder, file)));
-  return (shared.onFolderOf(files).find(lists) ?? shared.touching(files, "write", "changes").find(takesAway))?.call;
+  return onlookerOf(workspace, change) ?? shared.touching(files, "write", "changes").find(takesAway)?.call;
+}
+
+/** A call that lists or copies a changed file's folder, and would take in a temporary file or a lock file there. */
+export function onlookerOf(workspace: Workspace, change: FileContact): Call | undefined {
+  const shared = workspace.one(SharedFiles);
+  const takesAll = (other: FileContact): boolean =>
+    seesNames(other) && (other.effect !== "list" || !passesOverOthers(workspace, other.call, change));
+  return shared.onFolderOf(shared.filesOf(change)).find(takesAll)?.call;
 }
 
 /** Whether a listing picks the changed file by its name, and so would not pick a temporary file beside it. */

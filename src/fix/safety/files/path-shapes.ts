@@ -66,7 +66,7 @@ function piecesOf(shape: Shape): readonly string[][] {
   return memo(PIECES, shape, () => shape.map((part) => part.split(HOLE)));
 }
 
-function isFixedPart(part: string): boolean {
+export function isFixedPart(part: string): boolean {
   return !part.includes(HOLE);
 }
 

@@ -1,14 +1,15 @@
 import { callersOf } from "../../../analysis/callgraph/callers.js";
 import type { Graph } from "../../../analysis/callgraph/graph.js";
-import { type Call, compareCalls, type Edge, type Module } from "../../../analysis/callgraph/model.js";
+import { type Call, compareCalls, type Edge, encloses, type Module } from "../../../analysis/callgraph/model.js";
 import { changesFile, contactsOf, type FileContact } from "../../../analysis/effects/summary/library-calls.js";
+import { propertyOf } from "../../../analysis/ir/queries.js";
 import { append, memo } from "../../../analysis/maps.js";
 import { evaluatorOf } from "../../../analysis/paths/symbolic-evaluator.js";
 import type { SymbolicValue } from "../../../analysis/paths/symbolic-value.js";
 import type { Workspace } from "../../workspace.js";
 import { cluesTo, FileNames, mayBeSame, mayHold, MOST_CALLERS, type NamedFile } from "./file-names.js";
 import { makesFolder } from "./existence.js";
-import { nameIn } from "./path-shapes.js";
+import { isFixedPart, nameIn } from "./path-shapes.js";
 
 /** A way from where an invocation starts down to a contact. */
 export interface Way {
@@ -16,6 +17,9 @@ export interface Way {
   readonly top: Call;
   readonly calls: readonly Call[];
 }
+
+/** The key of the contacts that see into folders which they do not name. */
+const FROM_ABOVE = "from above";
 
 /** A contact and one of the files that it may touch. */
 interface NamedContact {
@@ -59,13 +63,15 @@ export class SharedFiles extends FileNames {
     );
   }
 
-  /** The contacts that name the very folder of one of the files, once the program has started. */
+  /** The contacts that name the very folder of one of the files, or can reach it from above, once the program has started. */
   onFolderOf(files: readonly NamedFile[]): FileContact[] {
     const index = this.graph.index(contactsIn);
     const byFolder = new Map<string, NamedFile[]>();
     for (const file of files) if (file.parts.length > 1) append(byFolder, file.parts.at(-2)!, file);
     const found = [...byFolder].flatMap(([folder, ours]) =>
-      index.get(`name ${folder}`).filter(({ named }) => ours.some((file) => mayHold(named, file))),
+      [...index.get(`name ${folder}`), ...index.get(FROM_ABOVE)].filter(({ named }) =>
+        ours.some((file) => mayHold(named, file)),
+      ),
     );
     return [...new Set(found.map(({ contact }) => contact))].filter((contact) => !this.isStartUp(contact));
   }
@@ -135,11 +141,30 @@ function* contactsIn({ file, calls }: Module, _: unknown, graph: Graph): Iterabl
   for (const call of file.isTest ? [] : calls) {
     if (!call.apis.some(({ callee }) => /fs|file|\/locks$/.test(callee.module))) continue;
     for (const contact of contactsOf(call)) {
-      for (const named of graph.one(fileNamesOf).filesOf(contact))
+      for (const named of graph.one(fileNamesOf).filesOf(contact)) {
         for (const clue of new Set([...cluesTo(named), `name ${named.parts.at(-1) ?? ""}`]))
           yield [clue, { contact, named }];
+        if (looksBelow(contact, named)) yield [FROM_ABOVE, { contact, named }];
+      }
     }
   }
+}
+
+/** Whether a contact sees into folders under one that it names: by a walk, by a copy, or by a last part that varies. */
+function looksBelow(contact: FileContact, { parts }: NamedFile): boolean {
+  if (!seesNames(contact) || !parts.some(isFixedPart)) return false;
+  const { fn, site } = contact.call;
+  const isWalk =
+    propertyOf(fn.module.ir, site.args[1], "recursive") !== undefined ||
+    fn.incoming.some(({ call }) => encloses(fn, call.fn));
+  return contact.effect === "read" || isWalk || !isFixedPart(parts.at(-1)!);
+}
+
+/** Whether a contact lists a folder, or may copy one whole. */
+export function seesNames({ effect, call }: FileContact): boolean {
+  return (
+    effect === "list" || (effect === "read" && call.apis.some(({ callee }) => /\b(cp|copy)(Sync)?$/.test(callee.name)))
+  );
 }
 
 function fileNamesOf(graph: Graph): FileNames {
