@@ -93,8 +93,11 @@ export class ExecutionContexts {
       // Only where there is no recursion can each function be taken after all that it calls.
       const taken = uncounted.get(start) === 0 ? [start] : [];
       for (const fn of taken) {
-        for (const { call } of callersOf(fn))
-          if (uncounted.set(call.fn, uncounted.get(call.fn)! - 1).get(call.fn) === 0) taken.push(call.fn);
+        for (const { call } of callersOf(fn)) {
+          const left = uncounted.get(call.fn)! - 1;
+          uncounted.set(call.fn, left);
+          if (left === 0) taken.push(call.fn);
+        }
       }
       return taken.length === uncounted.size;
     });

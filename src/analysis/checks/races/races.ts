@@ -18,18 +18,21 @@ import { type StaleSnapshot, StaleSnapshots } from "./stale-snapshots.js";
 
 export type { RaceOptions };
 
-export type RaceFinding = { readonly call: Call; readonly use: FileUse } &
-  /** With `around`, the pair is whole in itself, and that other update can overwrite it. */
-  (
-    | { readonly kind: "lost-update" | "create-race"; readonly pair: ReadWritePair; readonly around?: ReadWritePair }
-    | ({ readonly kind: "stale-snapshot" } & StaleSnapshot)
-    /** `other` holds `lock`, which `use` does not. */
-    | { readonly kind: "mismatched-lock"; readonly other: FileUse; readonly lock: Lock }
-    /** Without `reader`, the write overlaps itself. */
-    | { readonly kind: "overlapping-write"; readonly reader: FileUse | undefined }
-    /** The file is listed in `sharedFiles`. */
-    | { readonly kind: "shared-file" }
-  );
+export type RaceFinding = { readonly call: Call; readonly use: FileUse } & (
+  | {
+      readonly kind: "lost-update" | "create-race";
+      readonly pair: ReadWritePair;
+      /** Another update that can overwrite it, if the pair is whole in itself. */
+      readonly around?: ReadWritePair;
+    }
+  | ({ readonly kind: "stale-snapshot" } & StaleSnapshot)
+  /** `other` holds `lock`, which `use` does not. */
+  | { readonly kind: "mismatched-lock"; readonly other: FileUse; readonly lock: Lock }
+  /** Without `reader`, the write overlaps itself. */
+  | { readonly kind: "overlapping-write"; readonly reader: FileUse | undefined }
+  /** The file is listed in `sharedFiles`. */
+  | { readonly kind: "shared-file" }
+);
 
 /**
  * Decides which uses of files are races. Each call gets the first kind of finding that applies to it. The work goes

@@ -21,14 +21,18 @@ export class PageScripts {
       if (isOfNode) break;
       for (const next of [...importedModules(graph, member), ...importersOf(graph, member)]) joined.add(next);
     }
-    const below = (from: Iterable<Module>): Set<Module> => reach(from, (each) => importedModules(graph, each));
-    const starts = isOfNode || graph.index(imitationsIn).has("") ? [] : [...joined].filter(needsPage);
-    const pages = reach(starts, (each) => importersOf(graph, each));
+    const found = isOfNode || graph.index(imitationsIn).has("") ? new Set<Module>() : this.among([...joined]);
+    for (const member of joined) this.known.set(member, found.has(member));
+    return found.has(module);
+  }
+
+  /** Those that cannot load without a page, and those that only they load. */
+  private among(modules: readonly Module[]): Set<Module> {
+    const below = (from: Iterable<Module>): Set<Module> => reach(from, (each) => importedModules(this.graph, each));
+    const pages = reach(modules.filter(needsPage), (each) => importersOf(this.graph, each));
     const loaded = below(pages);
-    const others = below([...joined].filter((member) => starts.length > 0 && !loaded.has(member)));
-    for (const member of joined)
-      this.known.set(member, pages.has(member) || (loaded.has(member) && !others.has(member)));
-    return this.known.get(module)!;
+    const others = below(modules.filter((module) => !loaded.has(module)));
+    return new Set([...loaded].filter((module) => pages.has(module) || !others.has(module)));
   }
 }
 

@@ -45,9 +45,7 @@ function mayBeJumped({ calls, regions }: Fn, point: number, block: Region): bool
 /** Whether a failure in a `try` goes on as if there were none, with no memory changed on its way. */
 function onlyRethrows(fn: Fn, block: Region, around: readonly Region[]): boolean {
   const { stores, variables } = fn.module.ir;
-  const [handler, second] = fn.regions.filter(
-    ({ kind, group }) => /^(catch|finally)$/.test(kind) && group === block.group,
-  );
+  const [handler, second] = handlersOf(fn, [block]);
   if (second || handler?.kind !== "catch" || around.includes(handler)) return false;
   const isInside = ({ to }: { readonly to: number }): boolean => within(to, handler);
   const isHarmless = (call: Call): boolean =>
@@ -58,6 +56,12 @@ function onlyRethrows(fn: Fn, block: Region, around: readonly Region[]): boolean
     !stores.some(isInside) &&
     !variables.some(({ assignments }) => assignments.some((one) => !one.initial && isInside(one)))
   );
+}
+
+/** The `catch` and `finally` of each `try` statement that one of the regions is a part of. */
+export function handlersOf({ regions }: Fn, parts: readonly Region[]): Region[] {
+  const groups = new Set(parts.map(({ group }) => group));
+  return regions.filter(({ kind, group }) => (kind === "catch" || kind === "finally") && groups.has(group));
 }
 
 /** The arms of a `switch` have no facts. They may fall through, and what leaves inside one may be a `break`. */

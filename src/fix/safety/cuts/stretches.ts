@@ -10,7 +10,15 @@ import { memo } from "../../../analysis/maps.js";
 import type { Workspace } from "../../workspace.js";
 import { passedTests } from "../files/existence.js";
 import type { NamedFile } from "../files/file-names.js";
-import { isAround, isOnEveryPath, outerRegions, regionsAt, returnsAtEnd, skippedRegions } from "./control-flow.js";
+import {
+  handlersOf,
+  isAround,
+  isOnEveryPath,
+  outerRegions,
+  regionsAt,
+  returnsAtEnd,
+  skippedRegions,
+} from "./control-flow.js";
 
 /** A stretch of code that a new `await` cuts in three, as the function `fn` sees it. */
 export interface Stretch {
@@ -105,10 +113,7 @@ export class Stretches {
   /** Adds to a side each `catch` and `finally` around `point`, and the code behind a `catch` that does not return. */
   private withFailure(fn: Fn, point: number, around: readonly Region[], depth: number, side: Side): Side {
     const { effects } = side;
-    const groups = new Set(around.map(({ group }) => group));
-    const handlers = fn.regions.filter(
-      ({ kind, group, from }) => /^(catch|finally)$/.test(kind) && groups.has(group) && from > point,
-    );
+    const handlers = handlersOf(fn, around).filter(({ from }) => from > point);
     for (const handler of handlers) {
       addEffects(
         effects,

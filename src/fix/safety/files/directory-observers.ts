@@ -8,6 +8,7 @@ import { type Call, compareCalls, methodName, type Module, receiverOf } from "..
 import { definitionOf, propertyOf } from "../../../analysis/ir/queries.js";
 import { type Expr, type Region, stringOf, within } from "../../../analysis/ir/module-ir.js";
 import type { Effects } from "../../../analysis/effects/summary/effects.js";
+import { mentionsOf } from "../../../analysis/effects/summary/function-facts.js";
 import type { FixSite } from "../../fix-site.js";
 import { givesMode, makesFolder, onlySparesMkdir } from "./existence.js";
 
@@ -119,11 +120,11 @@ export function isFiltered(use: FileUse, path: string): boolean {
 
 /** Whether the whole list is kept in a variable, and may be used beside what is picked from it. */
 function isUsedTwice({ fn: { module, ir }, site }: Call): boolean {
-  const { variables, sites, mentionAt } = module.ir;
+  const { variables, sites } = module.ir;
   const id = variables.findIndex(({ assignments }) =>
     assignments.some(({ value }) => value.kind === "result" && sites[value.site] === site),
   );
-  return id >= 0 && mentionAt.subarray(site.to + 1, ir.to + 1).filter((each) => each === id).length > 1;
+  return (mentionsOf(module).get(id) ?? []).filter((point) => point > site.to && point <= ir.to).length > 1;
 }
 
 /** Whether a test's result keeps some names out, and does not merely label them. */
