@@ -4,6 +4,8 @@ import { FixSite } from "../fix-site.js";
 import type { Repair } from "../repairs.js";
 import { atomicReplace, atomicWrite, moveAfter } from "../rewrite/calls/atomic-write.js";
 import { exclusiveCreate } from "../rewrite/calls/exclusive-create.js";
+import { contactsOf } from "../../analysis/effects/summary/library-calls.js";
+import { folderRivalOf } from "../safety/files/file-rivals.js";
 import { folderUseOf } from "../safety/files/directory-observers.js";
 import { provedUnless, refuted, unknown } from "../safety/obligation.js";
 import type { Workspace } from "../workspace.js";
@@ -64,9 +66,10 @@ function repairOverlap(site: FixSite, { use: { access }, call }: RaceFinding): R
   const { sync } = access.operation;
   const atomic = move ? atomicReplace(site, access, move, sync) : atomicWrite(site, access, sync);
   if (!atomic) return refused("this form of write has no atomic one");
+  const rival = folder?.call ?? folderRivalOf(site, contactsOf(access.call)[0]!);
   const plan = new Plan().require(
     provedUnless("counterpart", atomic.doubt),
-    provedUnless("file", folder && `${site.workspace.wording.cite(folder.call)} could meet its temporary file`),
+    provedUnless("file", rival && `${site.workspace.wording.cite(rival)} could meet its temporary file`),
   );
   plan.edit(site, call.fn, atomic.change);
   return { plan, label: { messageId: "atomic", data: { name: sync ? "writeFileAtomicSync" : "writeFileAtomic" } } };

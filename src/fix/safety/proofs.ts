@@ -10,7 +10,7 @@ import { hasTrait, type SymbolicValue } from "../../analysis/paths/symbolic-valu
 import type { AsyncCounterpart } from "../rewrite/edit-set.js";
 import { FixSite } from "../fix-site.js";
 import type { Workspace } from "../workspace.js";
-import { folderUseOf, listerOf } from "./files/directory-observers.js";
+import { listerOf } from "./files/directory-observers.js";
 import { makesFolder } from "./files/existence.js";
 import { type Assumed, unlockedWriter } from "./files/file-locks.js";
 import { folderRivalOf, proveFileUse } from "./files/file-rivals.js";
@@ -55,12 +55,7 @@ export function proveConversion(
   );
   const fanOut = opensMany || own.unknown.size > 0 ? fanOutOf(assumed, fn) : undefined;
   const site = FixSite.of(workspace, fn.module)!;
-  const folder = isAtomic
-    ? (workspace
-        .usesThrough(call!)
-        .map((use) => folderUseOf(site, use))
-        .find(Boolean)?.access.call ?? folderRivalOf(workspace, contacts[0]!))
-    : undefined;
+  const folder = isAtomic ? folderRivalOf(site, contacts[0]!) : undefined;
   const isPlainWrite =
     !isAtomic && contacts.some(({ effect }) => /^(write|append|create)$/.test(effect)) && !makesFolder(call!);
   const lister = (isPlainWrite ? workspace.usesThrough(call!) : []).map((use) => listerOf(site, use)).find(Boolean);

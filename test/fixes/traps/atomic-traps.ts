@@ -34,9 +34,9 @@ const inUserFolder = (use: string): Trap => ({
 });
 
 /** A write two folders down, and a function `use` that looks into them from above. */
-const seenFromAbove = (use: string): Trap => ({
+const seenFromAbove = (use: string, write = "fs.writeFileSync"): Trap => ({
   program: `import path from "node:path"; ${use}
-    ${route('fs.writeFileSync("data/notes/a.json", `${req.query}`); res.end();')}`,
+    ${route(write + '("data/notes/a.json", `${req.query}`); res.end();')}`,
   files: { "data/notes/a.json": "" },
   driver: throughout('String(app.use("notes"))', "{}"),
 });
@@ -49,6 +49,10 @@ export const ATOMIC_TRAPS: Record<string, Trap> = {
     }`),
   "a listing of a folder that a caller picks": seenFromAbove(
     'export const use = (name) => fs.readdirSync(path.join("data", name));',
+  ),
+  "the same listing, of a write that overlaps itself": seenFromAbove(
+    'export const use = (name) => fs.readdirSync(path.join("data", name));',
+    "await fs.promises.writeFile",
   ),
   "a copy of a folder above": seenFromAbove(
     'export function use() { fs.cpSync("data", "copy", { recursive: true }); return fs.readdirSync("copy/notes").length; }',

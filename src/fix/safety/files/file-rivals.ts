@@ -3,13 +3,14 @@ import { hasUnseenCallers } from "../../../analysis/callgraph/unseen-callers.js"
 import { runsAsPartOf } from "../../../analysis/effects/summary/body-effects.js";
 import { changesFile, type FileContact } from "../../../analysis/effects/summary/library-calls.js";
 import type { AsyncCounterpart } from "../../rewrite/edit-set.js";
+import type { FixSite } from "../../fix-site.js";
 import type { Workspace } from "../../workspace.js";
 import { isExistenceTest, makesFolder } from "./existence.js";
 import { mayHold } from "./file-names.js";
 import { type Assumed, isTakenAsync, locksAt, unlockedWriter } from "./file-locks.js";
 import { servesOnlyRequests } from "../cuts/interruption.js";
 import { type Obligation, provedUnless } from "../obligation.js";
-import { isFiltered } from "./directory-observers.js";
+import { folderUseOf, isFiltered } from "./directory-observers.js";
 import { placesFolder, removesFolder, seesNames, SharedFiles } from "./shared-files.js";
 import { Stretches } from "../cuts/stretches.js";
 
@@ -95,7 +96,13 @@ function showsHalfDone(workspace: Workspace, change: FileContact, look: FileCont
  * A call that would meet a temporary file beside the changed one: it lists the folder, or takes it away. The folder may
  * be known only by the member that names it, as in `req.user.folder`.
  */
-export function folderRivalOf(workspace: Workspace, change: FileContact): Call | undefined {
+export function folderRivalOf(site: FixSite, change: FileContact): Call | undefined {
+  const { workspace } = site;
+  const named = workspace
+    .usesThrough(change.call)
+    .map((use) => folderUseOf(site, use))
+    .find(Boolean);
+  if (named) return named.access.call;
   const shared = workspace.one(SharedFiles);
   const files = shared.filesOf(change);
   const takesAway = (other: FileContact): boolean =>
