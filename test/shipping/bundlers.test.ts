@@ -16,7 +16,11 @@ const MAIN = `
     await gather([1, 2, 3].map(() => () => updateFile("count", add, { backend: process.argv[2] })));
     console.log(fs.readFileSync("count", "utf8"), fs.statSync("count.lok").isFile() ? "flock" : "lockfile");
   }
-  main().catch((error) => console.log(error.code, error.message, fs.existsSync("count.lok")));`;
+  // Timing decides how many updates fail before \`gather\` cancels the rest, and so whether it gives an AggregateError.
+  main().catch((failure) => {
+    const lines = (failure.errors ?? [failure]).map((error) => error.code + " " + error.message);
+    console.log(...new Set(lines), fs.existsSync("count.lok"));
+  });`;
 const SOURCES = {
   "main.mjs": `import fs from "node:fs";
     import { updateFile } from "eslint-plugin-interlock/locks";
