@@ -80,6 +80,13 @@ export function mayHold(folder: NamedFile, inner: NamedFile): boolean {
   return inner.parts.some((_, end) => end > 0 && agree(folder, inner, end));
 }
 
+/** One of each set of files that `mayHold` cannot tell apart. Many callers of one helper spell its file alike. */
+export function bySpelling(files: readonly NamedFile[]): NamedFile[] {
+  const spelling = ({ file, parts, namer, user }: NamedFile): string =>
+    [namer.module.index, user.module.index, isCallersChoice(file), climbs(file), ...parts].join("/");
+  return [...new Map(files.map((named) => [spelling(named), named])).values()];
+}
+
 /** Two files that may be the same, or of which one may hold the other, have one of these in common. */
 export function cluesTo({ file, parts, namer, user }: NamedFile): string[] {
   const modules = [namer, user].map(({ module }) => `near ${module.file.path}`);
@@ -88,10 +95,14 @@ export function cluesTo({ file, parts, namer, user }: NamedFile): string[] {
 
 /** Whether `a` could be spelled as the first `length` parts of `b`. */
 function agree(a: NamedFile, b: NamedFile, length?: number): boolean {
-  // A shape leaves out `..`, after which only its end can be trusted.
-  const climbs = ({ file }: NamedFile): boolean =>
-    contains(file, (part) => part.kind === "text" && part.text.includes(".."));
-  return fits(a.parts, b.parts, areNear(a, b), length) && (!partWays(a.parts, b.parts) || climbs(a) || climbs(b));
+  return (
+    fits(a.parts, b.parts, areNear(a, b), length) && (!partWays(a.parts, b.parts) || climbs(a.file) || climbs(b.file))
+  );
+}
+
+/** A shape leaves out `..`, after which only its end can be trusted. */
+function climbs(file: SymbolicValue): boolean {
+  return contains(file, (part) => part.kind === "text" && part.text.includes(".."));
 }
 
 function areNear(a: NamedFile, b: NamedFile): boolean {

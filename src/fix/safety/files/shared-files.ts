@@ -7,7 +7,7 @@ import { append, memo } from "../../../analysis/maps.js";
 import { evaluatorOf } from "../../../analysis/paths/symbolic-evaluator.js";
 import type { SymbolicValue } from "../../../analysis/paths/symbolic-value.js";
 import type { Workspace } from "../../workspace.js";
-import { cluesTo, FileNames, mayBeSame, mayHold, MOST_CALLERS, type NamedFile } from "./file-names.js";
+import { bySpelling, cluesTo, FileNames, mayBeSame, mayHold, MOST_CALLERS, type NamedFile } from "./file-names.js";
 import { makesFolder } from "./existence.js";
 import { isFixedPart, nameIn } from "./path-shapes.js";
 
@@ -30,6 +30,7 @@ interface NamedContact {
 /** Who else may touch a file. Unlike the race check, which needs two paths to be equal, this asks whether they can be. */
 export class SharedFiles extends FileNames {
   private readonly rivals = new WeakMap<readonly NamedFile[], Map<string, FileContact[]>>();
+  private readonly onFolders = new WeakMap<readonly NamedFile[], FileContact[]>();
   private readonly graph: Graph;
 
   constructor({ analysis }: Workspace) {
@@ -65,15 +66,16 @@ export class SharedFiles extends FileNames {
 
   /** The contacts that name the very folder of one of the files, or can reach it from above, once the program has started. */
   onFolderOf(files: readonly NamedFile[]): FileContact[] {
-    const index = this.graph.index(contactsIn);
-    const byFolder = new Map<string, NamedFile[]>();
-    for (const file of files) if (file.parts.length > 1) append(byFolder, file.parts.at(-2)!, file);
-    const found = [...byFolder].flatMap(([folder, ours]) =>
-      [...index.get(`name ${folder}`), ...index.get(FROM_ABOVE)].filter(({ named }) =>
-        ours.some((file) => mayHold(named, file)),
-      ),
-    );
-    return [...new Set(found.map(({ contact }) => contact))].filter((contact) => !this.isStartUp(contact));
+    return memo(this.onFolders, files, () => {
+      const found = new Set<FileContact>();
+      const index = this.graph.index(contactsIn);
+      const byFolder = new Map<string, NamedFile[]>();
+      for (const file of bySpelling(files)) if (file.parts.length > 1) append(byFolder, file.parts.at(-2)!, file);
+      for (const [folder, ours] of byFolder)
+        for (const { contact, named } of [...index.get(`name ${folder}`), ...index.get(FROM_ABOVE)])
+          if (!found.has(contact) && ours.some((file) => mayHold(named, file))) found.add(contact);
+      return [...found].filter((contact) => !this.isStartUp(contact));
+    });
   }
 
   /** Whether a call's arguments name one of the files, or a fixed folder that holds it. */
