@@ -86,3 +86,8 @@ export function ownerOf(node: Node): Owner | undefined {
 export function overlaps(a: Range, b: Range): boolean {
   return a[0] < b[1] && b[0] < a[1];
 }
+
+/** `"use strict"` and its kin, which count only at the top of a file or a function. */
+export function isDirective(node: Node): boolean {
+  return is(node, "ExpressionStatement") && typeof node.directive === "string";
+}

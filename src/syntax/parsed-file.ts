@@ -1,6 +1,7 @@
 import { createRequire } from "node:module";
 import type { TSESLint, TSESTree } from "@typescript-eslint/utils";
 import { parseSync, visitorKeys } from "oxc-parser";
+import { countLeading } from "../analysis/maps.js";
 import { lineAt, parse, type ParsedTree, parserOptionsFor } from "../analysis/project/source.js";
 import { ancestors, descendants, is, type Node } from "./nodes.js";
 import type { SourceFile, TokenOptions } from "./source-file.js";
@@ -175,13 +176,7 @@ export class ParsedFile implements SourceFile {
 
   /** The position of the first piece that starts at or after an offset. */
   private indexAt(offset: number): number {
-    let [low, high] = [0, this.pieces.length];
-    while (low < high) {
-      const middle = (low + high) >> 1;
-      if (this.pieces[middle]!.range[0] < offset) low = middle + 1;
-      else high = middle;
-    }
-    return low;
+    return countLeading(this.pieces, ({ range }) => range[0] < offset);
   }
 
   private within({ range }: Piece): TSESTree.Token[] {

@@ -4,6 +4,7 @@ import { memo } from "../../analysis/maps.js";
 import type { Imports } from "./imports.js";
 import { indentOf, layoutOf } from "../../syntax/layout.js";
 import { ancestors, contains, is, type Node, type Range } from "../../syntax/nodes.js";
+import { guardsIn, tokenBefore, unguardedAfter } from "../../syntax/semicolons.js";
 import { statementsIn } from "../../syntax/span.js";
 import { mergeSameBranches } from "./same-branches.js";
 import { unusedImports } from "./unused-imports.js";
@@ -36,6 +37,7 @@ const LAYERS = [
   "close",
   "after",
   "import",
+  "guard",
   "before",
   "open",
   "indent",
@@ -44,6 +46,9 @@ const LAYERS = [
   "open-inner",
   "replace",
 ] as const;
+
+/** The layers that belong to the code before their offset. */
+const TRAILING: readonly Edit["layer"][] = LAYERS.slice(0, LAYERS.indexOf("guard"));
 
 interface Edit {
   readonly range: Range;
@@ -71,7 +76,8 @@ export class EditSet {
   }
 
   /** The edits to a copy of a declaration, which is written after it. `range` also covers its comment. */
-  copyOf(declaration: Node, range: Range): EditSet {
+  copyOf(declaration: Node, [from, to]: Range): EditSet {
+    const range: Range = [from, this.withoutGuard(to)];
     return memo(this.copies, declaration, () => ({ range, draft: new EditSet(this.source, this.imports, this) })).draft;
   }
 
@@ -81,11 +87,13 @@ export class EditSet {
   }
 
   insert(offset: number, text: string, layer: Edit["layer"]): void {
-    this.edits.push({ range: [offset, offset], text, layer });
+    const at = TRAILING.includes(layer) ? this.withoutGuard(offset) : offset;
+    this.edits.push({ range: [at, at], text, layer });
   }
 
   /** Comments in the range are kept, ahead of the new text. */
-  replace(range: Range, text: string): void {
+  replace([from, to]: Range, text: string): void {
+    const range: Range = [from, Math.max(from, this.withoutGuard(to))];
     const { newline } = layoutOf(this.source);
     const indent = /^[ \t]*/.exec(this.source.lines[this.source.getLocFromIndex(range[0]).line - 1]!)![0];
     const kept = this.source
@@ -99,7 +107,8 @@ export class EditSet {
   }
 
   /** Deletes a statement, with its line if nothing else is on it. */
-  remove({ range: [start, end] }: Node | TSESTree.Token): void {
+  remove({ range }: Node | TSESTree.Token): void {
+    const [start, end] = [range[0], this.withoutGuard(range[1])];
     const { text } = this.source;
     const lineStart = text.lastIndexOf("\n", start - 1) + 1;
     const after = /^[ \t]*(\r?\n)?/.exec(text.slice(end, end + 200))!;
@@ -137,8 +146,10 @@ export class EditSet {
     const changed = this.edits.flatMap(({ range, layer }) => (layer === "replace" ? range[0] : []));
     for (const [range, text] of mergeSameBranches(this.source, changed, (arm) => this.write(arm)))
       this.replace(range, text);
-    for (const [declaration, { range, draft }] of this.copies)
+    for (const [declaration, { range, draft }] of this.copies) {
+      draft.guardNextLines();
       this.insert(range[1], newline + newline + indentOf(this.source, declaration) + draft.write(range), "after");
+    }
     const replaced = this.edits.flatMap(({ range, layer }) => (layer === "replace" ? [range] : []));
     const written = this.edits.map(({ text }) => text).join("\n");
     // Dropping `const write = promisify(fs.writeFile)` can leave `promisify` unused in turn.
@@ -152,6 +163,7 @@ export class EditSet {
       if (!around) this.insert(range[0], text, "import");
       else this.insert(around.range[0], text.replace(/^(\r?\n)([^]*)/, "$2$1"), "import");
     }
+    this.guardNextLines();
     this.insert(this.source.ast.body[0]?.range[0] ?? 0, "", "import");
     const range = this.edits.reduce<[number, number]>(
       ([from, to], edit) => [Math.min(from, edit.range[0]), Math.max(to, edit.range[1])],
@@ -160,11 +172,27 @@ export class EditSet {
     return { range, text: this.write(range) };
   }
 
+  /** Where a statement that ends at an offset has its last token, if not on a line that the next one starts. */
+  private withoutGuard(end: number): number {
+    return guardsIn(this.source).get(end)?.range[1] ?? end;
+  }
+
+  /** Gives a `;` to each line that could continue what an edit has left above it. */
+  private guardNextLines(): void {
+    const endings = new Map<Node, string>();
+    for (const { range, text, layer } of this.edits.toSorted(compareEdits)) {
+      const next = layer === "replace" || TRAILING.includes(layer) ? unguardedAfter(this.source, range[1]) : undefined;
+      if (!next || (text === "" && layer !== "replace")) continue;
+      endings.set(next, text.trim() || (endings.get(next) ?? tokenBefore(this.source, range[0])?.value ?? ";"));
+    }
+    for (const [next, ending] of endings) if (!/[;{]$/.test(ending)) this.insert(next.range[0], ";", "guard");
+  }
+
   /** The text of a range, with the edits that lie in it. */
   private write([from, to]: Range): string {
     const edits = this.edits
       .filter(({ range, unless }) => from <= range[0] && range[1] <= to && !(unless && this.done.has(unless)))
-      .sort((a, b) => a.range[0] - b.range[0] || LAYERS.indexOf(a.layer) - LAYERS.indexOf(b.layer));
+      .sort(compareEdits);
     let end = from;
     let text = "";
     for (const edit of edits) {
@@ -202,6 +230,10 @@ export class EditSet {
     const isFirst = statement?.range[0] === node.range[0] && statementsIn(statement.parent);
     return isFirst && !/^[;{:]$/.test(this.source.getTokenBefore(node)?.value ?? ";") ? statement : undefined;
   }
+}
+
+function compareEdits(a: Edit, b: Edit): number {
+  return a.range[0] - b.range[0] || LAYERS.indexOf(a.layer) - LAYERS.indexOf(b.layer);
 }
 
 function listAround({ parent }: Node): readonly Node[] {

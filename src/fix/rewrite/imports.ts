@@ -3,7 +3,8 @@ import type { TSESLint } from "@typescript-eslint/utils";
 import { memo } from "../../analysis/maps.js";
 import { indentOf, layoutOf, quoted } from "../../syntax/layout.js";
 import { loadedModule, type ModuleSystem, moduleSystemOf, requiredModule } from "../../syntax/module-system.js";
-import { is, keyOf, type Node, type NodeOf, variableAt } from "../../syntax/nodes.js";
+import { is, isDirective, keyOf, type Node, type NodeOf, variableAt } from "../../syntax/nodes.js";
+import { endingAt, lastPieceOf } from "../../syntax/semicolons.js";
 import { perFile, type SourceFile } from "../../syntax/source-file.js";
 
 /** One of our own entries, under `settings.interlock.helpers`, or any other module. */
@@ -142,17 +143,15 @@ export class Imports {
   }
 
   private statement(module: string, target: string): string {
-    const { semicolon } = layoutOf(this.source);
     const specifier = quoted(this.source, module);
-    if (this.system === "import") return `import ${target} from ${specifier}${semicolon}`;
-    return `${this.system === "require" ? "const" : "import"} ${target} = require(${specifier})${semicolon}`;
+    if (this.system === "import") return `import ${target} from ${specifier}`;
+    return `${this.system === "require" ? "const" : "import"} ${target} = require(${specifier})`;
   }
 
   /** After the packages that the file loads first, and before its own modules, which could call back into it. */
   private insert(lines: readonly string[]): TSESLint.RuleFix {
-    const { newline } = layoutOf(this.source);
+    const { newline, semicolon } = layoutOf(this.source);
     const { body } = this.source.ast;
-    const isDirective = (node: Node): boolean => is(node, "ExpressionStatement") && node.directive !== undefined;
     const isLoad = (node: Node): boolean =>
       this.system === "import" ? is(node, "ImportDeclaration") : loadedModule(node) !== undefined;
     const firstLoad = body.findIndex((node) => isLoad(node) && node.range[0] < this.earliestUse);
@@ -160,16 +159,15 @@ export class Imports {
     let next = isUsable ? firstLoad : body.findIndex((node) => !isDirective(node));
     while (body[next] && isLoad(body[next]!) && !loadedModule(body[next]!)?.startsWith(".")) next++;
     const [previous, following] = [body[next - 1], body[next]];
-    const text = lines.join(newline);
+    const textAt = (offset: number): string => lines.join(semicolon + newline) + endingAt(this.source, offset);
     if (previous && (isLoad(previous) || isDirective(previous))) {
-      const trailing = this.source
-        .getCommentsAfter(previous)
-        .filter(({ loc }) => loc.start.line === previous.loc.end.line);
-      const isShared = following?.loc.start.line === previous.loc.end.line;
-      return insertAt((trailing.at(-1) ?? previous).range[1], `${newline}${text}${isShared ? newline : ""}`);
+      const { range, loc } = lastPieceOf(this.source, previous);
+      const isShared = following?.loc.start.line === loc.end.line;
+      return insertAt(range[1], `${newline}${textAt(range[1])}${isShared ? newline : ""}`);
     }
-    if (!following) return insertAt(this.source.text.length, `${newline}${text}${newline}`);
-    return insertAt(this.startWithComments(following), `${text}${newline}${isLoad(following) ? "" : newline}`);
+    const start = following ? this.startWithComments(following) : this.source.text.length;
+    if (!following) return insertAt(start, `${newline}${textAt(start)}${newline}`);
+    return insertAt(start, `${textAt(start)}${newline}${isLoad(following) ? "" : newline}`);
   }
 
   /** Whether a statement ahead of the file's first `require` could already run the code that is being fixed. */

@@ -51,6 +51,8 @@ export function unusedImports(
       const { id, init } = declarator;
       if (!isImported(source, init)) return [];
       if (!is(id, "ObjectPattern")) return names(id) ? [declarator] : [];
+      // What is no longer picked out would become part of the rest.
+      if (id.properties.some((part) => is(part, "RestElement"))) return [];
       return within(declarator, id.properties, (part) => (is(part, "Property") && names(part.value) ? [part] : []));
     });
   });

@@ -1,5 +1,6 @@
 import { layoutOf, indentOf } from "../../../syntax/layout.js";
-import { type FunctionNode, is, type Node, type Range } from "../../../syntax/nodes.js";
+import { type FunctionNode, is, isDirective, type Node, type Range } from "../../../syntax/nodes.js";
+import { lastPieceOf } from "../../../syntax/semicolons.js";
 import type { SourceFile } from "../../../syntax/source-file.js";
 import type { FixSite } from "../../fix-site.js";
 import type { EditSet } from "../edit-set.js";
@@ -49,10 +50,12 @@ export function forwardErrors(
     draft.insert(params[1]!.range[1], `, next${isTyped ? ": (error: unknown) => void" : ""}`, "close");
   const outer = newline + indentOf(source, source.getLastToken(body)!);
   const inner = outer + indent;
-  const [open, close] = [source.getFirstToken(body)!, source.getLastToken(body)!];
+  const directive = is(body, "BlockStatement") ? body.body.findLast(isDirective) : undefined;
+  const open = directive ? lastPieceOf(source, directive) : source.getFirstToken(body)!;
+  const close = source.getLastToken(body)!;
   const last = source.getTokenBefore(close, { includeComments: true })!;
   draft.insert(open.range[1], `${inner}try {`, "before");
-  indentLines(source, draft, [body], open.loc.start.line + 1, last.loc.end.line);
+  indentLines(source, draft, [body], open.loc.end.line + 1, last.loc.end.line);
   const returns = isTypeScript ? "return " : "";
   draft.insert(
     last.range[1],

@@ -6,6 +6,7 @@ import { indentOf, layoutOf } from "../../../syntax/layout.js";
 import { ancestors, contains, descendants, is, isFunction, type Node, type NodeOf } from "../../../syntax/nodes.js";
 import { type LockHandle, outermost } from "../../../syntax/lock-handle.js";
 import { targetOf } from "../../../syntax/loop-exits.js";
+import { endingAt, guardsIn, lastPieceOf } from "../../../syntax/semicolons.js";
 import type { SourceFile } from "../../../syntax/source-file.js";
 
 type Edits = TSESLint.RuleFix[];
@@ -44,7 +45,7 @@ export function wrapInFileLock(source: SourceFile, helpers: string, handle: Lock
   const { local, edits } = importName(source, helpers, "locks", "withFileLock", acquire);
   const parameter = others[0] ? source.getText(others[0]) : "";
   const opening = `${returns ? "return " : ""}await ${local}(${source.getText(path)}, async (${parameter}) => {`;
-  const closing = `}${options ? `, ${source.getText(options)}` : ""})${layoutOf(source).semicolon}`;
+  const closing = `}${options ? `, ${source.getText(options)}` : ""})${endingAt(source, span.end)}`;
   return [...edits, { range: [span.head.range[0], span.end], text: opening + moved(source, span) + closing }];
 }
 
@@ -114,6 +115,8 @@ function spanOf(source: SourceFile, { acquire, owner, releases, tests }: LockHan
   const body = final < 0 || takesRest ? following : following.slice(0, final + 1);
   const last = body.at(-1);
   if (!last || statements.some(({ range }) => range[1] > last.range[1])) return undefined;
+  // These statements go, and the line below would lose its `;` or join the one above.
+  if ([head, ...statements].some(({ range }) => guardsIn(source).has(range[1]))) return undefined;
   const range: [number, number] = [head.range[1], last.range[1]];
   const isUsedOutside = (statement: Node): boolean =>
     source
@@ -160,8 +163,7 @@ function isQuiet(source: SourceFile, statement: Node | undefined): boolean {
 }
 
 function endOfLine(source: SourceFile, node: Node): number {
-  const trailing = source.getCommentsAfter(node).filter(({ loc }) => loc.start.line === node.loc.end.line);
-  return (trailing.at(-1) ?? node).range[1];
+  return lastPieceOf(source, node).range[1];
 }
 
 /** The span's text one level deeper, without its releases, up to where the closing brace goes. */

@@ -1,5 +1,6 @@
 import { indentOf, layoutOf } from "../../../syntax/layout.js";
 import { descendants, is, type Node } from "../../../syntax/nodes.js";
+import { lastPieceOf } from "../../../syntax/semicolons.js";
 import type { SourceFile } from "../../../syntax/source-file.js";
 import { isAwait, isBareBody, ownNodes } from "../../../syntax/span.js";
 import type { FixSite } from "../../fix-site.js";
@@ -42,7 +43,6 @@ export function writeBlock(
 ): void {
   const { newline, indent, semicolon } = layoutOf(source);
   const [first] = span.nodes as [Node];
-  const last = span.nodes.at(-1)!;
   const outer = newline + indentOf(source, first);
   let top: Pick<Node, "range" | "loc"> = first;
   for (const comment of source.getCommentsBefore(first).toReversed()) {
@@ -51,7 +51,7 @@ export function writeBlock(
       break;
     top = comment;
   }
-  const bottom = source.getCommentsAfter(last).findLast(({ loc }) => loc.start.line === last.loc.end.line) ?? last;
+  const bottom = lastPieceOf(source, span.nodes.at(-1)!);
   const braced = isBareBody(first) && (after.length > 0 || before.startsWith("const"));
   draft.insert(top.range[0], `${braced ? "{ " : ""}${before}${opening}{${outer}${indent}`, "open");
   indentLines(source, draft, span.nodes, top.loc.start.line + 1, bottom.loc.end.line);
