@@ -148,5 +148,10 @@ export const LISTENING_METHODS: ReadonlySet<string | undefined> = new Set(
 /** What a logger is called, whose logging methods are taken to change nothing. */
 export const LOGGER_NAME = /(^|\.)_?(log|logger|logging|console|\w+Logger)(\(\))?$/i;
 
+/** What a request or its socket no longer tells once the client has gone. */
+export const FLEETING_MEMBERS: ReadonlySet<string> = new Set(
+  words("ip ips remoteAddress remotePort remoteFamily localAddress localPort"),
+);
+
 /** The members of a request or a response that lead to what other requests use too. */
 export const SHARED_THROUGH_REQUEST: ReadonlySet<string> = new Set(words("app server socket connection"));

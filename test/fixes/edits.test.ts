@@ -239,3 +239,37 @@ test("a path whose type admits a descriptor is not given to a promise form", asy
   expect(await fixedText("main.ts", text)).toBe(text);
   expect(await fixedText("main.ts", text.replace(" | number", ""))).toContain("await fs.promises.readFile(from)");
 });
+
+test.each([
+  ["let", false],
+  ["const", true],
+])("a namespace's `export %s` is read on both sides of a call", async (keyword, isFixed) => {
+  const text = `import fs from "node:fs";
+    export namespace State {
+      export ${keyword} mode = "a";
+      export const current = () => mode;
+    }
+    export async function run() { const first = State.current(); fs.statSync("a"); return first === State.current(); }`;
+  expect((await fixedText("main.mts", text)) !== text).toBe(isFixed);
+});
+
+test("a name that is kept out of a rest element stays", async () => {
+  const imports = 'const { readFileSync, ...others } = require("fs");';
+  const text = await fixedText("main.cjs", `${imports}\nexports.run = async () => readFileSync("a");\n`);
+  expect(text).toContain("await readFile(");
+  expect(text).toContain(imports);
+});
+
+test.each([
+  'console.error("Failed:", error); res.status(500).json({ error: error.message });',
+  "return res.status(500).send(`Failed: ${error instanceof Error ? error.message : error}`);",
+  "next(error);",
+])("a handler whose `catch` is `%s` needs no second `try`", async (handler) => {
+  const text = `import fs from "node:fs"; import express from "express";
+    express().get("/", (req, res, next) => {
+      try { res.status(200).send(fs.readFileSync("a")); } catch (error) { ${handler} }
+    });`;
+  expect(await fixedText("main.mjs", text)).toBe(
+    text.replace("(req", "async (req").replace("fs.readFileSync", "await fs.promises.readFile"),
+  );
+});

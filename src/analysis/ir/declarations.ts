@@ -4,6 +4,8 @@ import { walkLogical } from "./conditions.js";
 import { COPIES, type Expr, NOTHING, UNKNOWN, stringOf } from "./module-ir.js";
 import { typeOf } from "./types.js";
 
+const GLOBAL: Expr = { kind: "global", name: "globalThis" };
+
 /** Declares the names that a block's own statements introduce, so that uses before them resolve. */
 export function hoistBlock(b: Builder, body: readonly Node[]): void {
   for (const statement of body) {
@@ -137,7 +139,8 @@ export function bind(b: Builder, target: Node, value: Expr, from: number, initia
   switch (target.type) {
     case "Identifier": {
       const id = b.lookUp(target.name);
-      if (id === undefined) return;
+      if (id === undefined)
+        return isGiven(target.name) ? undefined : b.addStore(target, from, GLOBAL, target.name, value);
       b.point(target);
       return b.assign(id, value, from, initial);
     }
@@ -201,7 +204,7 @@ export function readMember(b: Builder, node: Node, object: Expr, key: Expr | str
   if (object.kind === "cast" && object.value.kind === "global") return readMember(b, node, object.value, key);
   if (object.kind === "global") {
     if (object.name === "module" && key === "exports") return ownExports(b);
-    if (object.name === "globalThis" || object.name === "global") return { kind: "global", name: key };
+    if (object.name === "globalThis" || object.name === "global") return readGlobal(b, node, key);
   }
   const read = { kind: "member", object, name: key, point: b.point(node) } as const;
   b.ir.reads.push(read);
@@ -254,4 +257,15 @@ export function addReturn(b: Builder, value: Expr): void {
   if (declared?.kind === "cast" && declared.value === UNKNOWN) declareType(b, value, declared.type);
   b.use(value, "returned");
   returns.push(value);
+}
+
+/** A global by its name. One that is the program's own is also noted as a read, since other code may assign it. */
+export function readGlobal(b: Builder, node: Node, name: string): Expr {
+  if (!isGiven(name)) b.ir.reads.push({ kind: "member", object: GLOBAL, name, point: b.point(node) });
+  return { kind: "global", name };
+}
+
+/** Whether Node gives a name to every module. */
+function isGiven(name: string): boolean {
+  return name in globalThis || /^(require|module|exports|__dirname|__filename)$/.test(name);
 }

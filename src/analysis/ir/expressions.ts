@@ -8,7 +8,7 @@ import {
 } from "oxc-parser";
 import { type Builder, withTag } from "./builder.js";
 import { walkConditional, walkLogical } from "./conditions.js";
-import { bind, declareType, keyOf, readMember, storeMember, walkMemberParts } from "./declarations.js";
+import { bind, declareType, keyOf, readGlobal, readMember, storeMember, walkMemberParts } from "./declarations.js";
 import { forwardedArguments, walkClass, walkFunction } from "./functions.js";
 import { walkIdiom } from "./idioms.js";
 import { importOf } from "./specifiers.js";
@@ -26,7 +26,7 @@ export function walkExpression(b: Builder, node: Node, name?: string): Expr {
       if (id !== undefined) return { kind: "variable", id, point: b.point(node, id) };
       if (node.name === "undefined") return NOTHING;
       if (node.name === "arguments") return argumentsOf(b);
-      return node.name === "exports" ? { kind: "allocation", id: 0 } : { kind: "global", name: node.name };
+      return node.name === "exports" ? { kind: "allocation", id: 0 } : readGlobal(b, node, node.name);
     }
     case "MemberExpression": {
       const { object, key } = walkMemberParts(b, node);
@@ -131,7 +131,12 @@ export function walkExpression(b: Builder, node: Node, name?: string): Expr {
       const spelledOut = value.kind === "function" || node.type === "TSSatisfiesExpression";
       return type && !spelledOut ? { kind: "cast", value, type } : value;
     }
-    case "ChainExpression":
+    case "ChainExpression": {
+      const first = b.ir.sites.length;
+      const value = walkExpression(b, node.expression, name);
+      for (const site of b.ir.sites.slice(first)) site.isOptional = true;
+      return value;
+    }
     case "ParenthesizedExpression":
     case "TSNonNullExpression":
     case "TSInstantiationExpression":

@@ -115,6 +115,8 @@ export interface Variable {
   /** For the parameter of a `catch`: what the `try` itself throws, or awaits the rejection of. */
   caught?: Expr[];
   type?: Expr;
+  /** A namespace exports it as a `let` or a `var`, so it can be assigned as a member of that. */
+  isMember?: boolean;
   /** Its initialiser in full, if that has `&&`, `||` or `??` at its top. */
   test?: Expr;
 }
@@ -147,6 +149,8 @@ export interface CallSite extends Extent {
   /** The `this` of a `super` call, which is not the callee's object. */
   readonly receiver?: Expr;
   use: "awaited" | "returned" | "discarded" | "value";
+  /** It is in a chain with `?.`, and so may not be made. */
+  isOptional?: boolean;
 }
 
 /** An assignment to a property, at point `to`. */

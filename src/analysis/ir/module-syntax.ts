@@ -68,7 +68,12 @@ function walkNamedExport(b: Builder, { declaration, source, specifiers }: Export
   if (declaration) {
     b.walk.statement(b, declaration);
     const patterns = declaration.type === "VariableDeclaration" ? declaration.declarations : [declaration];
-    for (const { id } of patterns) for (const name of namesIn(id)) properties.push([name, b.named(name)]);
+    const isMember = b.place.exports > 0 && declaration.type === "VariableDeclaration" && declaration.kind !== "const";
+    for (const name of patterns.flatMap(({ id }) => namesIn(id))) {
+      const value = b.named(name);
+      properties.push([name, value]);
+      if (isMember && value.kind === "variable") b.ir.variables[value.id]!.isMember = true;
+    }
   }
   const module = source && b.module(source.value, "namespace");
   for (const { local, exported } of specifiers) {

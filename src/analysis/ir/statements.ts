@@ -78,7 +78,13 @@ export function walkStatement(b: Builder, node: Node): Leaves {
     case "DoWhileStatement":
       walkLoop(b, node);
       return "never";
-    case "LabeledStatement":
+    case "LabeledStatement": {
+      // A `break` skips the rest of a labelled block, as it does that of a `case`.
+      const region = /^(For|While|DoWhile)/.test(node.body.type) ? undefined : b.openRegion("branch");
+      walkBody(b, [node.body]);
+      if (region !== undefined) b.closeRegion(region);
+      return "never";
+    }
     case "WithStatement":
       walkBody(b, [node.body]);
       return "never";

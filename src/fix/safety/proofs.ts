@@ -1,9 +1,10 @@
 import type { ApiName } from "../../catalog/api-name.js";
 import { runsAmongOthers } from "../../analysis/callgraph/callers.js";
-import type { Call, Fn } from "../../analysis/callgraph/model.js";
+import { type Call, type Fn, spotOf } from "../../analysis/callgraph/model.js";
 import { hasUnseenCallers } from "../../analysis/callgraph/unseen-callers.js";
 import { noEffects } from "../../analysis/effects/summary/effects.js";
 import { contactsOf, libraryEffectOf } from "../../analysis/effects/summary/library-calls.js";
+import { CLOCK } from "../../analysis/effects/summary/places.js";
 import type { Extent } from "../../analysis/ir/module-ir.js";
 import { definitionOf } from "../../analysis/ir/queries.js";
 import { hasTrait, type SymbolicValue } from "../../analysis/paths/symbolic-value.js";
@@ -46,6 +47,8 @@ export function proveConversion(
   for (const [key, entry] of own.unknown) effects.unknown.set(key, entry);
   if (call)
     for (const [key, read] of lateReads(workspace, counterpart.calls?.[0] ?? call)) effects.reads.set(key, read);
+  // A key derivation takes so long that no two calls got the same `Date.now()`.
+  if (call && isSlow(call)) effects.reads.set(CLOCK.key, { spot: spotOf(call), place: CLOCK });
   const isAtomic = counterpart.isAtomic === true;
   // The atomic writes of one file wait in line, and most other calls hold no descriptor.
   const opensMany = contacts.some(
@@ -78,6 +81,12 @@ function changeOfFolder({ analysis, wording }: Workspace): string | undefined {
     .apiCalls(isChdir)
     .find(({ fn }) => !fn.module.file.isTest && fn.id > 0 && (runsAmongOthers(fn) || hasUnseenCallers(fn)));
   return call && `${wording.cite(call)} could change what its path means`;
+}
+
+function isSlow({ apis }: Call): boolean {
+  return apis.some(
+    ({ callee }) => /bcrypt/.test(callee.module) || /^(pbkdf2|scrypt|generateKeyPair)/.test(callee.name),
+  );
 }
 
 function isChdir({ name }: ApiName): boolean {

@@ -1,7 +1,4 @@
-import { CUT, ECHO, library, PAGE, route, type Trap, TWICE } from "./trap.js";
-
-/** Lets a request do all that it can without the event loop. */
-const SETTLE = "for (let n = 0; n < 20; n++) await null;";
+import { CUT, ECHO, library, PAGE, route, SETTLE, type Trap, TWICE } from "./trap.js";
 
 /** A counter whose value is read by `read`, in a way that hides the read. */
 const counter = (setup: string, read: string): Trap => ({

@@ -10,6 +10,8 @@ export interface Trap {
 export const route = (body: string, method = "get") => `server.${method}("/", async (req, res) => { ${body} });\n`;
 export const CUT = 'fs.statSync("page");';
 export const PAGE = 'fs.readFileSync("page", "utf8")';
+/** Lets a request do all that it can without the event loop. */
+export const SETTLE = "for (let n = 0; n < 20; n++) await null;";
 export const TWICE = 'await both("get"); return send("get");';
 export const ECHO = 'return both("get");';
 

@@ -5,6 +5,8 @@ import { removeTemporaryProjects } from "../../harness/lint.js";
 import { STRESS } from "../../harness/stress.js";
 import { fix, fixByCommand, installedProject, textsIn } from "../checks.js";
 import { ATOMIC_TRAPS } from "./atomic-traps.js";
+import { CHANGE_TRAPS } from "./change-traps.js";
+import { FAILURE_TRAPS } from "./failure-traps.js";
 import { FILE_TRAPS } from "./file-traps.js";
 import { MIDDLEWARE_TRAPS } from "./middleware-traps.js";
 import { STATE_TRAPS } from "./state-traps.js";
@@ -12,7 +14,14 @@ import type { Trap } from "./trap.js";
 
 afterAll(removeTemporaryProjects);
 
-const TRAPS = { ...STATE_TRAPS, ...MIDDLEWARE_TRAPS, ...FILE_TRAPS, ...ATOMIC_TRAPS };
+const TRAPS = {
+  ...STATE_TRAPS,
+  ...CHANGE_TRAPS,
+  ...FAILURE_TRAPS,
+  ...MIDDLEWARE_TRAPS,
+  ...FILE_TRAPS,
+  ...ATOMIC_TRAPS,
+};
 
 /** As much of Express as passes a request through its middleware to a handler. */
 const EXPRESS = `const layers = [];

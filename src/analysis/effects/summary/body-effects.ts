@@ -15,13 +15,13 @@ import type { PointsTo } from "../../points-to/points-to.js";
 import { fileOf, accessOf } from "../file-accesses.js";
 import { addEffect, addEffects, type Effects, noEffects, spotKey, type Start, type Unknown } from "./effects.js";
 import { Escapes } from "./escapes.js";
-import { factsOf, isWaitedFor, textsIn } from "./function-facts.js";
+import { factsOf, isWaitedFor, takesTexts, textsIn } from "./function-facts.js";
 import { ImplicitCalls } from "./implicit-calls.js";
 import { hasOnlyKnownTargets } from "./known-targets.js";
 import { alwaysBlocks, contactsOf, isLogging, libraryEffectOf } from "./library-calls.js";
 import { isFixed, isMadeWithin, isPlainFunction, mayKeepPosition } from "./makers.js";
 import { isReassigned } from "./mutations.js";
-import { EVERYTHING, ITEM, type Place, placeOf, type Places, RESULT, stepOf } from "./places.js";
+import { CLOCK, EVERYTHING, ITEM, type Place, placeOf, type Places, RESULT, stepOf } from "./places.js";
 import {
   holdsPromise,
   isInExecutor,
@@ -184,7 +184,10 @@ export class BodyEffects {
     const name = methodName(call);
     if (LISTENING_METHODS.has(name) && receiver && !isMadeWithin(fn, receiver, includes)) start("listener", later);
     else if (later.length > 0) start("callback", later);
-    for (const arg of site.args) if (arg.kind === "this") this.touch(into, "reads", fn, arg, [EVERYTHING], site.to);
+    // A library looks into its arguments when it is called, however long before that their parts were named.
+    const looksInto = targets.length === 0 && !isLogging(call) && !takesTexts(call);
+    for (const arg of site.args)
+      if (arg.kind === "this" || looksInto) this.touch(into, "reads", fn, arg, [EVERYTHING], site.to);
     if (targets.length > 0) {
       addEffects(into, this.ofResolution(call));
       // A generator's body runs wherever it is iterated.
@@ -261,6 +264,8 @@ export class BodyEffects {
       if (!contact.sync && call.edges.length === 0 && !isWaitedFor(call)) start("promise", []);
     }
     if (call.apis.some(({ callee }) => callee.name === "console.log")) addEffect(into, "prints", "", { spot, call });
+    if (call.apis.some(({ callee }) => callee.name === "Date.now"))
+      addEffect(into, "reads", CLOCK.key, { spot, place: CLOCK });
     if (effect === "lock") addEffect(into, "locks", key, { spot, call });
     else if (effect === "exits") start("exit");
     else if (effect === "clears-timer") start("clearing");

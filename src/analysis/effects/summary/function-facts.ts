@@ -47,16 +47,16 @@ const factsByFunction = fromIR((module: Module): FunctionFacts[] => {
   return all;
 });
 
-/** The points of the values that are handed to a function which refuses all but a string. Nothing lies below those. */
+/** Whether a call refuses all but strings, below which nothing lies. */
+export function takesTexts({ apis, targets }: Call): boolean {
+  return apis.length > 0 && targets.length === 0 && apis.every(({ callee }) => takesOnlyText(callee));
+}
+
+/** The points of the values that are handed to such a call. */
 export const textsIn = derived(
   ({ calls }: Fn): ReadonlySet<number> =>
     new Set(
-      calls
-        .filter(
-          ({ apis, targets }) =>
-            apis.length > 0 && targets.length === 0 && apis.every(({ callee }) => takesOnlyText(callee)),
-        )
-        .flatMap(({ site }) => site.args.flatMap((arg) => ("point" in arg ? arg.point : []))),
+      calls.filter(takesTexts).flatMap(({ site }) => site.args.flatMap((arg) => ("point" in arg ? arg.point : []))),
     ),
 );
 

@@ -6,6 +6,7 @@ import { type Fn, functionAt, methodName, type Module, receiverOf } from "../../
 import type { Expr } from "../../ir/module-ir.js";
 import { memo } from "../../maps.js";
 import type { PointsTo } from "../../points-to/points-to.js";
+import { functionOf } from "../../points-to/values.js";
 import { libraryEffectOf } from "./library-calls.js";
 import { PageScripts } from "./page-scripts.js";
 import { EVERYTHING, ITEM, type Place, placeOf, Places, RESULT, rootKey, stepOf } from "./places.js";
@@ -15,6 +16,9 @@ import { EVERYTHING, ITEM, type Place, placeOf, Places, RESULT, rootKey, stepOf 
  * are not known, `touched` if anything in that object changes, however deep, and `lent` if unknown code is handed it.
  */
 type Change = "assigned" | "reshaped" | "touched" | "lent";
+
+/** The name under which anything is held that is an item of something. */
+const HELD = "<item>";
 
 /**
  * Which memory the project changes once its modules have loaded. Members are told apart by name alone, which takes
@@ -50,14 +54,20 @@ export class Mutations {
     // A package may change what it shows whenever one of its unknown functions is called, but for its constants.
     const isConstant = path.some((step) => /^([A-Z]|constants$)/.test(step));
     if (isPackage(root) && !isConstant && this.is("touched", rootKey(root))) return true;
-    // Of the runtime's own objects only assignments are known.
-    if (root.kind === "global") return path.some((step) => this.is("assigned", `${root.name}.${step}`));
+    const isWhole = path.at(-1) === EVERYTHING || path.at(-1) === ITEM;
+    if (root.kind === "global") {
+      // The runtime's own objects have methods that are not known, so only what changes in a member of one counts.
+      const name = globalName(root);
+      return (
+        path.some((step) => this.is("assigned", `${name}.${step}`)) ||
+        (path.length > 1 && this.is(isWhole ? "touched" : "reshaped", `${name}.${path[0]}`))
+      );
+    }
     const holders = [rootKey(root), ...path.slice(0, -1)];
     const isLiteral =
       root.kind === "variable" &&
       root.module.ir.variables[root.id]!.assignments.some(({ value }) => value.kind === "allocation");
     const last = holders.at(-1)!;
-    const isWhole = path.at(-1) === EVERYTHING || path.at(-1) === ITEM;
     return (
       path.some((step) => this.is("assigned", step)) ||
       holders.some((holder) => this.is("reshaped", holder)) ||
@@ -89,9 +99,14 @@ function changesIn(module: Module, pointsTo: PointsTo): [string, Module][] {
     for (const [{ root, path }, how] of pending) {
       if (root.kind === "global") {
         if (how !== "lent" && (isImportedData(root) || isPackage(root))) found.add(`touched ${rootKey(root)}`);
-        if (how === "assigned") found.add(`assigned ${root.name}.${step}`);
+        if (how === "assigned") found.add(`assigned ${globalName(root)}.${step}`);
+        if (how !== "lent" && path.length > 1)
+          for (const change of [how, "touched"])
+            if (change !== "assigned") found.add(`${change} ${globalName(root)}.${path[0]}`);
         continue;
       }
+      if (how !== "lent" && path.slice(0, -1).includes(ITEM)) found.add(`touched ${HELD}`);
+      if (how === "reshaped" && path.at(-2) === ITEM) found.add(`reshaped ${HELD}`);
       const holders = [rootKey(root), ...path.slice(0, -1)].filter(
         (name) => name !== ITEM && name !== RESULT && name !== "?",
       );
@@ -113,8 +128,8 @@ function changesIn(module: Module, pointsTo: PointsTo): [string, Module][] {
   for (const { object, name, key, to } of module.ir.stores) {
     const fn = functionAt(module, to);
     const step = stepOf(name, key);
-    const constructs = object.kind === "this" && (fn.ir.members !== undefined || /^[A-Z]/.test(fn.ir.name));
-    if (fn.id > 0 && !constructs) note(fn, object, step, step === ITEM ? "reshaped" : "assigned");
+    if (fn.id > 0 && !(object.kind === "this" && isConstructor(fn)))
+      note(fn, object, step, step === ITEM ? "reshaped" : "assigned");
   }
   for (const call of module.calls) {
     // A collection's method that is bound can be called from anywhere.
@@ -124,19 +139,19 @@ function changesIn(module: Module, pointsTo: PointsTo): [string, Module][] {
     const name = methodName(call);
     const receiver = receiverOf(call);
     const isKnown = call.apis.length === 0 && methodEffectOf(name) !== undefined;
-    if (receiver && receiver.kind !== "this" && (!isKnown || MUTATING_METHODS.has(name)))
+    if (receiver && (MUTATING_METHODS.has(name) || (!isKnown && receiver.kind !== "this")))
       note(call.fn, receiver, ITEM, "reshaped");
     if (!isKnown) for (const arg of call.site.args) note(call.fn, arg, ITEM, "lent");
   }
   return [...found].map((key) => [key, module]);
 }
 
-/** After `this.list = list`, what changes under one name changes under the other. */
+/** After `this.list = list` or `rooms.set(name, list)`, what changes under one name changes under the other. */
 function* aliasesIn(module: Module, pointsTo: PointsTo): Iterable<[string, string]> {
   const places = new Places(pointsTo);
-  for (const { name, value, to } of module.file.isTest ? [] : module.ir.stores) {
-    if (name === undefined || name.startsWith("<") || (value.kind !== "variable" && value.kind !== "member")) continue;
-    const fn = functionAt(module, to);
+  for (const [name, value] of module.file.isTest ? [] : keptIn(module, pointsTo)) {
+    if ((value.kind !== "variable" && value.kind !== "member") || value.point < 0) continue;
+    const fn = functionAt(module, Math.min(value.point, module.ir.regionAt.length - 1));
     const own = places.below(fn, value, [ITEM]);
     const given = own.flatMap((place) => fn.incoming.flatMap((edge) => places.lift(place, edge)));
     for (const holder of new Set([...own, ...given].map(({ root, path }) => path.at(-2) ?? rootKey(root)))) {
@@ -145,6 +160,31 @@ function* aliasesIn(module: Module, pointsTo: PointsTo): Iterable<[string, strin
       yield [holder, name];
     }
   }
+}
+
+/** The values that a module puts into other objects, each with the name that it gets there. */
+function keptIn(module: Module, pointsTo: PointsTo): (readonly [string, Expr])[] {
+  const { stores, allocations } = module.ir;
+  const asItem = (value: Expr): [string, Expr] => [HELD, value];
+  const isObject = ([, value]: readonly [string, Expr]): boolean =>
+    "point" in value && pointsTo.valuesOf(module, value).some((held) => held.kind === "object" && !functionOf(held));
+  return [
+    ...stores.flatMap(({ name, value }): [string, Expr][] => (name && !name.startsWith("<") ? [[name, value]] : [])),
+    ...[
+      ...stores.filter(({ name }) => name === undefined).map(({ value }) => asItem(value)),
+      ...allocations.slice(1).flatMap(({ properties, items }) => [...properties, ...items.map(asItem)]),
+      ...module.calls.flatMap((call) => (MUTATING_METHODS.has(methodName(call)) ? call.site.args.map(asItem) : [])),
+    ].filter(isObject),
+  ];
+}
+
+/** What a constructor stores in its own object is there before any other code can look. */
+function isConstructor({ ir, incoming }: Fn): boolean {
+  return ir.members !== undefined || (incoming.length > 0 && incoming.every(({ call }) => call.site.kind === "new"));
+}
+
+function globalName({ name }: Extract<Place["root"], { kind: "global" }>): string {
+  return name === "global" ? "globalThis" : name;
 }
 
 function isPackage(root: Place["root"]): boolean {
@@ -159,8 +199,8 @@ function isImportedData(root: Place["root"]): boolean {
 
 /** Whether a variable gets another value while the program runs. */
 export function isReassigned({ module, id }: Extract<Place["root"], { kind: "variable" }>): boolean {
-  const { assignments, owner } = module.ir.variables[id]!;
-  return assignments.some(({ initial, to }) => !initial && (owner > 0 || functionAt(module, to).id > 0));
+  const { assignments, owner, isMember = false } = module.ir.variables[id]!;
+  return isMember || assignments.some(({ initial, to }) => !initial && (owner > 0 || functionAt(module, to).id > 0));
 }
 
 /** Whether only calls that can be seen give a function its arguments. */

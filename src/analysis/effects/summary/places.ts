@@ -36,6 +36,9 @@ export const EVERYTHING = "*";
 const LONGEST_PATH = 5;
 const MOST_STEPS = 64;
 
+/** What `Date.now()` reads. No code changes it, but slow code keeps two readings apart. */
+export const CLOCK: Place = { root: { kind: "global", name: "Date" }, path: ["now"], key: "g:Date.now" };
+
 export function placeOf(root: Root, steps: readonly string[]): Place {
   const whole = steps.indexOf(EVERYTHING);
   const end = Math.min(whole < 0 ? Infinity : whole, LONGEST_PATH);

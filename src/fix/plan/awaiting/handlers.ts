@@ -1,17 +1,13 @@
 import { AWAITING_FRAMEWORK, BARE_SERVER } from "../../../catalog/handler-contracts.js";
 import { type Call, type Edge, type Fn, methodName, receiverOf } from "../../../analysis/callgraph/model.js";
-import { isLogging } from "../../../analysis/effects/summary/library-calls.js";
-import { spell } from "../../../analysis/ir/queries.js";
-import { descendants, type FunctionNode, is, type Node } from "../../../syntax/nodes.js";
+import { descendants, type FunctionNode, is } from "../../../syntax/nodes.js";
 import type { FixSite } from "../../fix-site.js";
 import { forwardErrors } from "../../rewrite/functions/declare-async.js";
+import { throwsNothing } from "../../safety/callers/throws.js";
 import { handlesRequests, isDeclaredHandler, listenersOf } from "../../safety/cuts/entries.js";
 import { type Objection, refuted, unknown } from "../../safety/obligation.js";
 import type { Workspace } from "../../workspace.js";
 import type { Plan } from "../plan.js";
-
-/** Express always makes these two objects, so that one member of either can be read without fail. */
-const PLAIN_READ = /^(const|let|var) (\w+ = req\.(params|query)(\.\w+)?|\{[\w\s,]*\} = req\.(params|query));?$/;
 
 /** A handler that is made async turns a throw into a rejection, which not every framework looks at. */
 export function asHandler(
@@ -74,21 +70,6 @@ export function asExecutor(site: FixSite, plan: Plan, fn: Fn, node: FunctionNode
     return refuted("callers", "`new Promise()` does not wait for its callback");
   plan.edit(site, fn, (draft) => forwardErrors(site, draft, node, reject.name));
   return unknown("callers", "`new Promise()` does not wait for its callback, which is better written without it");
-}
-
-/** Whether a statement of a handler is a plain read, or a `try` whose `catch` only logs and answers. */
-function throwsNothing(site: FixSite, fn: Fn, statement: Node): boolean {
-  if (!is(statement, "TryStatement")) return PLAIN_READ.test(site.source.getText(statement));
-  const { handler, finalizer } = statement;
-  const own = fn.ir.parameters.slice(1).map(({ name }) => name);
-  const isHarmless = (call: Call): boolean =>
-    isLogging(call) || [...own, "String"].includes(spell(fn.module.ir, call.site.callee).split(".")[0]!);
-  return (
-    handler !== null &&
-    finalizer === null &&
-    !descendants(site.source, handler).some((inner) => is(inner, "ThrowStatement")) &&
-    site.callsIn(fn, handler.range).every(isHarmless)
-  );
 }
 
 function usesExpress({ module, workspace }: FixSite): boolean {

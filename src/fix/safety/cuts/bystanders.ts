@@ -12,7 +12,7 @@ import { definitionOf } from "../../../analysis/ir/queries.js";
 import type { Workspace } from "../../workspace.js";
 import { cite } from "../doubts.js";
 import { type Objection, refuted, unknown } from "../obligation.js";
-import { handlesRequests } from "./entries.js";
+import { emittersOf, eventOf, handlesRequests } from "./entries.js";
 import { type Stretch, Stretches } from "./stretches.js";
 
 /** A callback ran to its first wait inside the package's call of it, and a package that is not known need not await it. */
@@ -25,6 +25,15 @@ export function unawaitedByPackage({ wording }: Workspace, { id, parent, role, m
   const isForeign = giver?.apis.some(({ callee }) => callee.module !== "globalThis" && !isBuiltin(callee.module));
   return giver && isForeign && !libraryEffectOf(giver) && !PROMISE_METHODS.has(methodName(giver) ?? "")
     ? [unknown("callers", `${wording.cite(giver)} may not wait for its callback`)]
+    : [];
+}
+
+/** A listener had used its file by the time that the project's own `emit` returned. */
+export function unawaitedByEmitter(workspace: Workspace, { fn, during, after }: Stretch): Objection[] {
+  const events = during.files.size + after.files.size > 0 ? fn.incoming.flatMap(({ call }) => eventOf(call) ?? []) : [];
+  const [emitter] = events.flatMap((event) => emittersOf(workspace, event));
+  return emitter
+    ? [unknown("callers", `${workspace.wording.cite(emitter)} goes on as if its listener had finished`)]
     : [];
 }
 

@@ -64,8 +64,8 @@ export function handlersOf({ regions }: Fn, parts: readonly Region[]): Region[] 
   return regions.filter(({ kind, group }) => (kind === "catch" || kind === "finally") && groups.has(group));
 }
 
-/** The arms of a `switch` have no facts. They may fall through, and what leaves inside one may be a `break`. */
-function mayBeCase({ kind, facts }: Region): boolean {
+/** The arms of a `switch` and labelled blocks have no facts. What leaves inside one may be a `break`. */
+export function mayBeCase({ kind, facts }: Region): boolean {
   return kind === "branch" && facts.length === 0;
 }
 

@@ -58,6 +58,17 @@ export function listenersOf({ analysis }: Workspace, event: string): Call[] {
   return analysis.graph.index(listenersIn).get(event);
 }
 
+/** The project's calls that may emit an event of that name, and so run its listeners before they return. */
+export function emittersOf({ analysis }: Workspace, event: string): Call[] {
+  return [event, ""].flatMap((name) => analysis.graph.index(emittersIn).get(name));
+}
+
+function emittersIn({ calls, file }: Module): [string, Call][] {
+  return (file.isTest ? [] : calls)
+    .filter((call) => methodName(call) === "emit")
+    .map((call) => [stringOf(call.site.args[0]) ?? "", call]);
+}
+
 function listenersIn({ calls, file }: Module): [string | undefined, Call][] {
   return (file.isTest ? [] : calls).flatMap((call) => (eventOf(call) ? [[eventOf(call), call]] : []));
 }

@@ -15,6 +15,7 @@ import {
   settledBefore,
   startedBeside,
   unattendedAt,
+  unawaitedByEmitter,
   unawaitedByPackage,
 } from "./bystanders.js";
 import { eventOf, handlesRequests, sharesEvent } from "./entries.js";
@@ -91,6 +92,7 @@ export function proveCut(workspace: Workspace, assumed: Assumed, cut: Cut): Obli
     const isLoaded = stretch.fn.id === 0 && isImported(workspace.analysis.graph, stretch.fn.module);
     if (origin) objections.push(...judge(stretch, isLoaded ? "unseen" : origin));
     if (origin && stretch.isFirst) objections.push(...unawaitedByPackage(workspace, stretch.fn));
+    if (origin === "event" && stretch.isFirst) objections.push(...unawaitedByEmitter(workspace, stretch));
     for (const edge of edges) {
       if (queue.length > MOST_WAYS) break;
       if (objections.length > 0 && (cut.anchor || queue.length > MOST_DOUBTFUL_WAYS)) break;

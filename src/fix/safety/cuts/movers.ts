@@ -1,3 +1,4 @@
+import { FLEETING_MEMBERS } from "../../../catalog/call-effects.js";
 import type { Spot } from "../../../analysis/callgraph/model.js";
 import {
   type Effects,
@@ -7,7 +8,7 @@ import {
   type Start,
 } from "../../../analysis/effects/summary/effects.js";
 import { changesFile } from "../../../analysis/effects/summary/library-calls.js";
-import { spellPlace } from "../../../analysis/effects/summary/places.js";
+import { CLOCK, spellPlace } from "../../../analysis/effects/summary/places.js";
 import { within } from "../../../analysis/ir/module-ir.js";
 import { textOf } from "../../../analysis/ir/queries.js";
 import type { Workspace } from "../../workspace.js";
@@ -89,7 +90,13 @@ class Judge {
       return unknown("timing", `the client could act on ${cite(workspace, answer)} before the rest is done`);
     const match = [...after.reads.values()].find(({ place }) => place.key.startsWith("g:RegExp."));
     if (match) return unknown("isolation", `other calls could use \`${spellPlace(match.place)}\` in between`);
-    // The IR shows no read of a member of `globalThis`, nor of the working directory.
+    const fleeting = [...after.reads.values()].find(
+      ({ place }) => place.root.kind === "parameter" && place.path.some((step) => FLEETING_MEMBERS.has(step)),
+    );
+    if (fleeting) return unknown("timing", `\`${spellPlace(fleeting.place)}\` is lost if the client goes away first`);
+    const time = during.reads.has(CLOCK.key) ? (before.reads.get(CLOCK.key) ?? after.reads.get(CLOCK.key)) : undefined;
+    if (time) return unknown("timing", `two calls could read the same time ${describeSpot(workspace, time.spot)}`);
+    // The IR shows no read of the runtime's own globals, nor of the working directory.
     const global = [...before.writes.values(), ...after.writes.values()].find(({ place }) =>
       /^g:(global(This)?\.|process\.\[)/.test(place.key),
     );
@@ -153,7 +160,7 @@ class Judge {
     const [print] = origin === "event" ? after.prints.values() : [];
     const reason =
       this.stays(after) ??
-      this.changingRead(during) ??
+      (origin === "event" ? this.stays(during) : this.changingRead(during)) ??
       (change && `${this.cite(change)} changes a file`) ??
       (print && `${this.workspace.wording.cite(print.call)} prints`);
     const who = origin === "event" ? "events" : "calls that overlap";

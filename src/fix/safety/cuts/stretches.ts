@@ -14,6 +14,7 @@ import {
   handlersOf,
   isAround,
   isOnEveryPath,
+  mayBeCase,
   outerRegions,
   regionsAt,
   returnsAtEnd,
@@ -138,7 +139,8 @@ export class Stretches {
       ({ leaves, from }) => leaves && from > point && from < (pause?.site.to ?? Infinity),
     );
     // `break` and `continue` get past the next wait.
-    const last = isInLoop && jumps.length > 0 ? undefined : pause;
+    const mayBreak = around.some(mayBeCase) && jumps.some(({ returns, throws }) => !returns && !throws);
+    const last = mayBreak || (isInLoop && jumps.length > 0) ? undefined : pause;
     const end = last?.site.to ?? exit?.to ?? Infinity;
     const loop = around.findLast(({ kind, to }) => kind === "loop" && to < end);
     const skipped = skippedRegions(fn, point, around, loop);
@@ -170,6 +172,7 @@ export class Stretches {
 
   private isPause(call: Call, depth: number): boolean {
     if (
+      call.site.isOptional ||
       !isWaitedFor(call) ||
       promiseChainOf(call)
         .slice(1)
@@ -204,7 +207,9 @@ export class Stretches {
         return (
           api?.callee.name === "Promise" &&
           call.edges.some(({ to }) =>
-            to.calls.some((inner) => isOnEveryPath(to, inner.site.to, []) && startsWaiting(inner)),
+            to.calls.some(
+              (inner) => isOnEveryPath(to, inner.site.to, []) && !inner.site.isOptional && startsWaiting(inner),
+            ),
           )
         );
     }

@@ -2,6 +2,7 @@ import { type Call, type Fn, isAsyncCode } from "../../../analysis/callgraph/mod
 import { hasUnseenCallers } from "../../../analysis/callgraph/unseen-callers.js";
 import { runsAsPartOf } from "../../../analysis/effects/summary/body-effects.js";
 import { changesFile, type FileContact } from "../../../analysis/effects/summary/library-calls.js";
+import { isTrue, propertyOf } from "../../../analysis/ir/queries.js";
 import type { AsyncCounterpart } from "../../rewrite/edit-set.js";
 import type { FixSite } from "../../fix-site.js";
 import type { Workspace } from "../../workspace.js";
@@ -55,6 +56,8 @@ export function proveFileUse(
       const removal = rivals("changes").find((other) => other.effect === "remove");
       return removal && `${cite(removal)} could remove the folder meanwhile`;
     }
+    if (effect === "remove" && looksFirst(contact.call) && !isExcluded())
+      return `two calls of ${cite(contact)} could both say that they removed it`;
     const isWhole = effect === "write" ? isAtomic : effect !== "append";
     const isBorn = effect === "create" && !makesFolder(contact.call);
     const readers = rivals("all").filter((other) => !changesFile(other));
@@ -80,6 +83,13 @@ export function proveFileUse(
     return twice && `the file could change just after ${cite(twice)}`;
   };
   return provedUnless("file", doubt());
+}
+
+/** The async `rm` fails only if the file is missing when it looks, and not if it is gone by the time that it unlinks. */
+function looksFirst({ apis, fn, site }: Call): boolean {
+  return (
+    apis.some(({ callee }) => callee.name === "rmSync") && !isTrue(propertyOf(fn.module.ir, site.args[1], "force"))
+  );
 }
 
 /** Whether a change takes several steps, between which another thread's look at the file would give something else. */

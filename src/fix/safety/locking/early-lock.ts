@@ -1,4 +1,4 @@
-import { type Call, type Fn, methodName, regionsAround } from "../../../analysis/callgraph/model.js";
+import { type Call, type Fn, methodName } from "../../../analysis/callgraph/model.js";
 import { isWrite } from "../../../analysis/effects/file-accesses.js";
 import { descend, type Step } from "../../../analysis/effects/propagation.js";
 import { promiseChainOf } from "../../../analysis/effects/summary/function-facts.js";
@@ -6,6 +6,7 @@ import { contactsOf } from "../../../analysis/effects/summary/library-calls.js";
 import { type Extent, type Region, within } from "../../../analysis/ir/module-ir.js";
 import { hasTrait } from "../../../analysis/paths/symbolic-value.js";
 import type { Workspace } from "../../workspace.js";
+import { handlersOf, regionsAt } from "../cuts/control-flow.js";
 import { givesMode, isExistenceTest, makesFolder } from "../files/existence.js";
 import { packageUserOf } from "../files/outside-writers.js";
 import { placesFolder, SharedFiles } from "../files/shared-files.js";
@@ -28,7 +29,12 @@ export function doubtAboutTaking({ wording }: Workspace, steps: readonly Step[],
         .slice(1)
         .find(({ call }) => isVetted(call))
     : undefined;
-  return vetted && `it would be taken for a name that is refused before ${wording.cite(vetted.call)}`;
+  if (vetted) return `it would be taken for a name that is refused before ${wording.cite(vetted.call)}`;
+  const forgiving =
+    varies && steps.every((step) => !isWrite(step.access) || maySucceedWithout(step, extent)) && absorbs(first, extent);
+  return forgiving
+    ? `it would fail for a bad name, which ${wording.cite(first.access.call)} is allowed to be given`
+    : undefined;
 }
 
 /** Who else uses the files or their folder in a way that a lock would disturb, or could not keep out. As a clause. */
@@ -54,17 +60,59 @@ export function doubtAboutPlace(workspace: Workspace, fn: Fn, steps: readonly St
   return lister && `${wording.cite(lister)} could meet the lock file`;
 }
 
+/** Whether the code in `extent` goes on when a step cannot use its file at all, and not only when that is missing. */
+function absorbs(step: Step, extent: Extent): boolean {
+  const { call: first } = step;
+  const isTested = ({ fn, site }: Call, from: number): boolean =>
+    fn.calls.some((other) => isExistenceTest(other) && from <= other.site.to && other.site.to <= site.to);
+  return descend(step).some(({ call }) => {
+    const { fn } = call;
+    const part = call === first ? extent : fn.ir;
+    const rethrows = (handler: Region): boolean =>
+      fn.regions.some((inner) => inner.throws && within(inner.from, handler));
+    return (
+      isTested(call, part.from) ||
+      catchesAround(call, part).some((handler) => !rethrows(handler)) ||
+      promiseChainOf(call).some((link) => methodName(link) === "catch")
+    );
+  });
+}
+
+/** Whether a write may be skipped, or fail unnoticed. If it cannot, a bad name fails there as it would at the lock. */
+function maySucceedWithout(step: Step, extent: Extent): boolean {
+  return descend(step).some(({ call }) => {
+    const part = call === step.call ? extent : call.fn.ir;
+    const isInside = ({ from }: Region): boolean => from >= part.from;
+    return (
+      catchesAround(call, part).length > 0 ||
+      call.fn.regions.some(
+        (region) =>
+          (region.kind === "branch" || region.kind === "catch") &&
+          isInside(region) &&
+          (within(call.site.to, region) || (region.leaves && region.to < call.site.to && !isRethrow(call.fn, region))),
+      )
+    );
+  });
+}
+
+function isRethrow(fn: Fn, region: Region): boolean {
+  return region.throws === true && fn.regions.some((outer) => outer.kind === "catch" && within(region.from, outer));
+}
+
+/** The `catch` of each `try` that lies in `extent` and holds a call. */
+function catchesAround({ fn, site }: Call, extent: Extent): Region[] {
+  const blocks = regionsAt(fn, site.to).filter(
+    ({ kind, from, to }) => kind === "try" && from >= extent.from && to <= extent.to,
+  );
+  return handlersOf(fn, blocks).filter(({ kind }) => kind === "catch");
+}
+
 /** Whether a `catch` that does nothing at all takes a call's failure, somewhere in `extent`. */
 function mayFailUnnoticed(call: Call, extent: Extent): boolean {
-  const { fn, site } = call;
-  const isSilent = (region: Region): boolean =>
-    region.kind === "catch" && !region.leaves && !fn.calls.some((other) => within(other.site.to, region));
-  const blocks = regionsAround(fn.module.ir, site.to).filter(({ kind, to }) => kind === "try" && to <= extent.to);
-  const hasStartInside = ({ from }: Region): boolean => from >= extent.from;
+  const isSilent = (handler: Region): boolean =>
+    !handler.leaves && !call.fn.calls.some((other) => within(other.site.to, handler));
   return (
-    blocks.some(
-      (block) => hasStartInside(block) && fn.regions.some((other) => other.group === block.group && isSilent(other)),
-    ) ||
+    catchesAround(call, extent).some(isSilent) ||
     promiseChainOf(call).some(
       (link) => methodName(link) === "catch" && link.edges.some(({ to }) => to.calls.length === 0),
     )
