@@ -36,6 +36,25 @@ const syncReplace = 'fs.writeFileSync("n.tmp", arg); fs.renameSync("n.tmp", "n.t
 describe("no-unlocked-write", () => {
   test.each<Row>([
     ["a plain update", "fix", exported(update())],
+    ...(
+      [
+        [
+          "a name whose missing file alone is forgiven",
+          "fix",
+          "arg",
+          'if (error.code === "ENOENT") return ""; throw error;',
+        ],
+        ["a name whose every failure is forgiven", "suggestion", "arg", 'return "";'],
+        ["a store's own file, whose every failure is forgiven", "fix", "this.file", 'return "";'],
+      ] as const
+    ).map(([title, expected, file, handler]): Row => [
+      title,
+      expected,
+      `export class Store {
+          constructor(file) { this.file = file; }
+          async load(arg) { try { return await fsp.readFile(${file} + ".txt", "utf8"); } catch (error) { ${handler} } }
+          async add(arg) { const text = await this.load(arg); if (!text) return; await fsp.writeFile(${file} + ".txt", text + 1); } }`,
+    ]),
     ["an update of the checkout's manifest", "suggestion", exported(update("", '"package.json"'))],
     [
       "a span that waits on a timer",

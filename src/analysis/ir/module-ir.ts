@@ -186,6 +186,8 @@ export interface Region extends Extent {
   returns?: boolean;
   /** It runs straight to a `throw`. */
   throws?: boolean;
+  /** For a `catch`: it has a `throw`, on some path or on all. */
+  rethrows?: boolean;
   /** For a loop: the conditions on which it ends. Absent when it runs over a collection. */
   exits?: Extent[];
 }

@@ -44,6 +44,7 @@ export function walkStatement(b: Builder, node: Node): Leaves {
     case "ThrowStatement": {
       const value = walkExpression(b, node.argument);
       b.place.thrown?.push(value);
+      markRethrow(b);
       return "always";
     }
     case "BreakStatement":
@@ -107,6 +108,12 @@ export function walkDeclared(b: Builder, node: Node, name?: string): Expr {
     default:
       return walkExpression(b, node, name);
   }
+}
+
+function markRethrow(b: Builder): void {
+  let region = b.ir.regions[b.place.region];
+  while (region && region.kind !== "catch" && region.kind !== "try") region = b.ir.regions[region.parent];
+  if (region?.kind === "catch") region.rethrows = true;
 }
 
 function isProcessExit(b: Builder, value: Expr): boolean {

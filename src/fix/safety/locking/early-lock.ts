@@ -4,7 +4,7 @@ import { descend, type Step } from "../../../analysis/effects/propagation.js";
 import { promiseChainOf } from "../../../analysis/effects/summary/function-facts.js";
 import { contactsOf } from "../../../analysis/effects/summary/library-calls.js";
 import { type Extent, type Region, within } from "../../../analysis/ir/module-ir.js";
-import { hasTrait } from "../../../analysis/paths/symbolic-value.js";
+import { contains, hasTrait, type SymbolicValue } from "../../../analysis/paths/symbolic-value.js";
 import type { Workspace } from "../../workspace.js";
 import { handlersOf, regionsAt } from "../cuts/control-flow.js";
 import { givesMode, isExistenceTest, makesFolder } from "../files/existence.js";
@@ -31,10 +31,18 @@ export function doubtAboutTaking({ wording }: Workspace, steps: readonly Step[],
     : undefined;
   if (vetted) return `it would be taken for a name that is refused before ${wording.cite(vetted.call)}`;
   const forgiving =
-    varies && steps.every((step) => !isWrite(step.access) || maySucceedWithout(step, extent)) && absorbs(first, extent);
+    varies &&
+    isGiven(first.file) &&
+    steps.every((step) => !isWrite(step.access) || maySucceedWithout(step, extent)) &&
+    absorbs(first, extent);
   return forgiving
     ? `it would fail for a bad name, which ${wording.cite(first.access.call)} is allowed to be given`
     : undefined;
+}
+
+/** Whether a path has a part that each call is given anew, and not only what its object was set up with. */
+function isGiven(file: SymbolicValue): boolean {
+  return hasTrait(file, "chosen") || contains(file, ({ kind }) => kind === "parameter");
 }
 
 /** Who else uses the files or their folder in a way that a lock would disturb, or could not keep out. As a clause. */
@@ -62,18 +70,12 @@ export function doubtAboutPlace(workspace: Workspace, fn: Fn, steps: readonly St
 
 /** Whether the code in `extent` goes on when a step cannot use its file at all, and not only when that is missing. */
 function absorbs(step: Step, extent: Extent): boolean {
-  const { call: first } = step;
-  const isTested = ({ fn, site }: Call, from: number): boolean =>
-    fn.calls.some((other) => isExistenceTest(other) && from <= other.site.to && other.site.to <= site.to);
   return descend(step).some(({ call }) => {
-    const { fn } = call;
-    const part = call === first ? extent : fn.ir;
-    const rethrows = (handler: Region): boolean =>
-      fn.regions.some((inner) => inner.throws && within(inner.from, handler));
+    const { fn, site } = call;
+    const part = call === step.call ? extent : fn.ir;
     return (
-      isTested(call, part.from) ||
-      catchesAround(call, part).some((handler) => !rethrows(handler)) ||
-      promiseChainOf(call).some((link) => methodName(link) === "catch")
+      fn.calls.some((other) => isExistenceTest(other) && within(other.site.to, { from: part.from, to: site.to })) ||
+      isForgiven(call, part)
     );
   });
 }
@@ -81,22 +83,22 @@ function absorbs(step: Step, extent: Extent): boolean {
 /** Whether a write may be skipped, or fail unnoticed. If it cannot, a bad name fails there as it would at the lock. */
 function maySucceedWithout(step: Step, extent: Extent): boolean {
   return descend(step).some(({ call }) => {
-    const part = call === step.call ? extent : call.fn.ir;
-    const isInside = ({ from }: Region): boolean => from >= part.from;
-    return (
-      catchesAround(call, part).length > 0 ||
-      call.fn.regions.some(
-        (region) =>
-          (region.kind === "branch" || region.kind === "catch") &&
-          isInside(region) &&
-          (within(call.site.to, region) || (region.leaves && region.to < call.site.to && !isRethrow(call.fn, region))),
-      )
-    );
+    const { fn, site } = call;
+    const part = call === step.call ? extent : fn.ir;
+    const skips = (region: Region): boolean =>
+      (region.kind === "branch" || region.kind === "catch") &&
+      region.from >= part.from &&
+      (within(site.to, region) || (region.leaves && region.to < site.to));
+    return isForgiven(call, part) || fn.regions.some(skips);
   });
 }
 
-function isRethrow(fn: Fn, region: Region): boolean {
-  return region.throws === true && fn.regions.some((outer) => outer.kind === "catch" && within(region.from, outer));
+/** A `catch` that has a `throw` is taken to pass on all but the errors that it knows. */
+function isForgiven(call: Call, extent: Extent): boolean {
+  return (
+    catchesAround(call, extent).some(({ rethrows }) => !rethrows) ||
+    promiseChainOf(call).some((link) => methodName(link) === "catch")
+  );
 }
 
 /** The `catch` of each `try` that lies in `extent` and holds a call. */
