@@ -55,6 +55,18 @@ describe("no-unlocked-write", () => {
           async load(arg) { try { return await fsp.readFile(${file} + ".txt", "utf8"); } catch (error) { ${handler} } }
           async add(arg) { const text = await this.load(arg); if (!text) return; await fsp.writeFile(${file} + ".txt", text + 1); } }`,
     ]),
+    ...(
+      [
+        ["another folder of the home folder", "fix", '".other", arg'],
+        ["a folder of the home folder that may be the file's", "suggestion", "arg"],
+      ] as const
+    ).map(([title, expected, listed]): Row => [
+      `an update beside a listing of ${title}`,
+      expected,
+      `import os from "node:os"; import path from "node:path";
+          export const list = (arg) => fsp.readdir(path.join(os.homedir(), ${listed}));
+          ${exported(update("", 'path.join(process.env.HOME, ".tool", "n.txt")'))}`,
+    ]),
     ["an update of the checkout's manifest", "suggestion", exported(update("", '"package.json"'))],
     [
       "a span that waits on a timer",

@@ -26,3 +26,13 @@ test.each([
   const { message } = messages.find(({ messageId }) => messageId === "lost-update")!;
   expect(message.split("at once. ")[1]).toBe(remedy);
 });
+
+test("a doubt names another module's state as the code does", async () => {
+  const root = temporaryProject({
+    "state.cjs": "exports.list = []; exports.reset = () => { exports.list = []; };",
+    "main.cjs": `const fs = require("fs"); const state = require("./state.cjs");
+      exports.run = async () => { const first = state.list; fs.statSync("a"); return first === state.list; };`,
+  });
+  const [suggestion] = (await lint(root)).flatMap(({ suggestions = [] }) => suggestions);
+  expect(suggestion!.desc).toContain("`state.list`, which other code changes, is read at main.cjs:2");
+});

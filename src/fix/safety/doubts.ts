@@ -1,5 +1,6 @@
 import type { Spot } from "../../analysis/callgraph/model.js";
-import type { Start, Unknown } from "../../analysis/effects/summary/effects.js";
+import type { MemoryEffect, Start, Unknown } from "../../analysis/effects/summary/effects.js";
+import { spellPlace } from "../../analysis/effects/summary/places.js";
 import type { Workspace } from "../workspace.js";
 
 /** Why it is not known what some code does, as a clause. */
@@ -21,6 +22,15 @@ export function describeUnknown(workspace: Workspace, entry: Unknown): string {
 /** The call that has an effect, or else where that is. */
 export function cite(workspace: Workspace, { call, spot }: Start | Unknown): string {
   return call ? workspace.wording.cite(call) : `the code ${describeSpot(workspace, spot)}`;
+}
+
+/** The memory that an effect is on. One that has no variable at its root is named as the code there names it. */
+export function describePlace({ view }: Workspace, { place, spot: { module, point } }: MemoryEffect): string {
+  if (place.root.kind !== "module" && place.root.kind !== "unknown") return `\`${spellPlace(place)}\``;
+  const { start, end } = view.locate(module.file.path, point);
+  const text = view.textOf(module.file.path).slice(start, end);
+  if (!/^[\w$#.?]+$/.test(text)) return "an object";
+  return module.ir.sites.some(({ to }) => to === point) ? `what \`${text}()\` works on` : `\`${text}\``;
 }
 
 /** "at src/store.ts:14" */

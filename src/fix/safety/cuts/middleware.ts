@@ -1,13 +1,19 @@
 import { SHARED_THROUGH_REQUEST } from "../../../catalog/call-effects.js";
 import { HOOK_METHODS, HOOK_REGISTRARS, REQUEST_PARAMETER } from "../../../catalog/handler-contracts.js";
 import { type Call, type Fn, methodName, type Module } from "../../../analysis/callgraph/model.js";
-import { addEffects, type Effects, type FileEffect, noEffects } from "../../../analysis/effects/summary/effects.js";
+import {
+  addEffects,
+  type Effects,
+  type FileEffect,
+  noEffects,
+  type Unknown,
+} from "../../../analysis/effects/summary/effects.js";
 import { changesFile, libraryEffectOf } from "../../../analysis/effects/summary/library-calls.js";
 import { EVERYTHING, ITEM, overlap, type Place, RESULT, spellPlace } from "../../../analysis/effects/summary/places.js";
 import type { Expr } from "../../../analysis/ir/module-ir.js";
 import { definitionOf } from "../../../analysis/ir/queries.js";
 import type { Workspace } from "../../workspace.js";
-import { describeSpot } from "../doubts.js";
+import { cite, describeSpot } from "../doubts.js";
 import { mayBeSame, type NamedFile } from "../files/file-names.js";
 import { SharedFiles } from "../files/shared-files.js";
 import { type Objection, unknown } from "../obligation.js";
@@ -75,10 +81,15 @@ export class Middleware {
     const { workspace } = this;
     const { wording } = workspace;
     const { fn, after } = stretch;
-    const [closer] = (goesOn(after) ? ["close", "aborted"] : [])
+    const onward = wayOn(after);
+    const [closer] = (onward ? ["close", "aborted"] : [])
       .flatMap((event) => listenersOf(workspace, event))
       .filter((call) => handlesRequests(call.fn));
-    if (closer) return unknown("timing", `an event could come before ${wording.cite(closer)} listens for it`);
+    if (onward && closer)
+      return unknown(
+        "timing",
+        `${cite(workspace, onward)} may pass the request on, and an event could come before ${wording.cite(closer)} listens for it`,
+      );
     for (const passing of this.all) {
       const { fn: earlier, effects, answers, tidies } = passing;
       if (earlier === fn) continue;
@@ -122,7 +133,7 @@ export class Middleware {
       ours.find((place) => theirs.some((other) => meet(other, place)));
     const found =
       common(writes, [...shared(after.reads), ...shared(after.writes)]) ?? common(reads, shared(after.writes));
-    if (found || !goesOn(after)) return found;
+    if (found || !wayOn(after)) return found;
     return writes[0] ?? reads.find((place) => place.root.kind !== "unknown" && mayChange(workspace, place, fn));
   }
 
@@ -141,9 +152,9 @@ export class Middleware {
   }
 }
 
-/** Whether code leads on to more of the project's own, as `next()` does, which may use any of its state. */
-function goesOn({ unknown: calls }: Effects): boolean {
-  return [...calls.values()].some((entry) => renders(entry) || (entry.reason !== "no-row" && !staysInRequest(entry)));
+/** What may lead on to more of the project's own code, as `next()` does, which may use any of its state. */
+function wayOn({ unknown: calls }: Effects): Unknown | undefined {
+  return [...calls.values()].find((entry) => renders(entry) || (entry.reason !== "no-row" && !staysInRequest(entry)));
 }
 
 function nameOf({ path }: Place): string | undefined {

@@ -12,7 +12,7 @@ import { CLOCK, spellPlace } from "../../../analysis/effects/summary/places.js";
 import { within } from "../../../analysis/ir/module-ir.js";
 import { textOf } from "../../../analysis/ir/queries.js";
 import type { Workspace } from "../../workspace.js";
-import { cite, describeSpot, describeUnknown } from "../doubts.js";
+import { cite, describePlace, describeSpot, describeUnknown } from "../doubts.js";
 import { makesFolder, onlySparesMkdir } from "../files/existence.js";
 import { type Assumed, isTakenAsync, unlockedWriter } from "../files/file-locks.js";
 import { mayBeSame, mayHold, type NamedFile } from "../files/file-names.js";
@@ -177,7 +177,7 @@ class Judge {
   stays(part: Effects): string | undefined {
     const { workspace } = this;
     const write = [...part.writes.values()].find(({ place }) => !mayChangeAlone(workspace, place));
-    if (write) return `\`${spellPlace(write.place)}\` is changed ${describeSpot(workspace, write.spot)}`;
+    if (write) return `${describePlace(workspace, write)} is changed ${describeSpot(workspace, write.spot)}`;
     const other = [...part.unknown.values()].find((entry) => !staysInRequest(entry) || renders(entry));
     if (other) return describeUnknown(workspace, other);
     const late = [...part.suspends.values()].find(({ call }) => !call);
@@ -234,7 +234,7 @@ class Judge {
     );
     return (
       read &&
-      `\`${spellPlace(read.place)}\`, which other code changes, is read ${describeSpot(this.workspace, read.spot)}`
+      `${describePlace(this.workspace, read)}, which other code changes, is read ${describeSpot(this.workspace, read.spot)}`
     );
   }
 

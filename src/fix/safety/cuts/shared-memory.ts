@@ -3,6 +3,7 @@ import { type Fn, functionsWithin } from "../../../analysis/callgraph/model.js";
 import type { Effects, MemoryEffect } from "../../../analysis/effects/summary/effects.js";
 import { EVERYTHING, overlap, type Place, placeOf, spellPlace } from "../../../analysis/effects/summary/places.js";
 import type { Workspace } from "../../workspace.js";
+import { describePlace } from "../doubts.js";
 import { isTakenAsync } from "../files/file-locks.js";
 import { type Objection, refuted, unknown } from "../obligation.js";
 import { mayChangeAlone } from "./entries.js";
@@ -32,7 +33,7 @@ export function splitMemory(workspace: Workspace, { before, after, held, planned
   const certain = find((a, b) => a.key === b.key && isSurelyShared(a));
   const split = certain ?? find((a, b) => a.path.length === b.path.length && overlap(a, b));
   const objection = certain ? refuted : unknown;
-  return split && objection("isolation", `other calls could use \`${spellPlace(split.place)}\` in between`);
+  return split && objection("isolation", `other calls could use ${describePlace(workspace, split)} in between`);
 }
 
 /** A place, and for what a closure has from the parameters of a function around it, what that function was given. */

@@ -9,6 +9,7 @@ const HOLE = "\0";
 const GIVEN = "*";
 const NAMED_MEMBER = /^\0\*\w+~\w+\0$/;
 const ENVIRONMENT = /^\0(process\.env\.\w+|os:(home|tmp)dir)~fixed\0$/;
+const HOME = /^\0(process\.env\.HOME|os:homedir)~fixed\0$/;
 /** A choice among more spellings than this is a hole. */
 const MOST_SPELLINGS = 8;
 
@@ -103,7 +104,8 @@ export function fits(a: Shape, b: Shape, isNear: boolean, length = b.length): bo
 
 /** Whether two paths start in one folder that the environment names, and then go different ways by fixed names. */
 export function partWays(a: Shape, b: Shape): boolean {
-  if (a[0] !== b[0] || !ENVIRONMENT.test(a[0] ?? "")) return false;
+  const [start = "", other = ""] = [a[0], b[0]];
+  if (!ENVIRONMENT.test(start) || (start !== other && !(HOME.test(start) && HOME.test(other)))) return false;
   const fork = a.findIndex((part, index) => index > 0 && (part !== b[index] || !isFixedPart(part)));
   return [a[fork], b[fork]].every((part) => part !== undefined && isFixedPart(part));
 }

@@ -71,8 +71,13 @@ export class SharedFiles extends FileNames {
       const index = this.graph.index(contactsIn);
       const byFolder = new Map<string, NamedFile[]>();
       for (const file of bySpelling(files)) if (file.parts.length > 1) append(byFolder, file.parts.at(-2)!, file);
+      const keysOf = (folder: string, ours: readonly NamedFile[]): string[] => [
+        `name ${folder}`,
+        FROM_ABOVE,
+        ...new Set(ours.map(anyFolderNear)),
+      ];
       for (const [folder, ours] of byFolder)
-        for (const { contact, named } of [...index.get(`name ${folder}`), ...index.get(FROM_ABOVE)])
+        for (const { contact, named } of keysOf(folder, ours).flatMap((key) => index.get(key)))
           if (!found.has(contact) && ours.some((file) => mayHold(named, file))) found.add(contact);
       return [...found].filter((contact) => !this.isStartUp(contact));
     });
@@ -146,15 +151,21 @@ function* contactsIn({ file, calls }: Module, _: unknown, graph: Graph): Iterabl
       for (const named of graph.one(fileNamesOf).filesOf(contact)) {
         for (const clue of new Set([...cluesTo(named), `name ${named.parts.at(-1) ?? ""}`]))
           yield [clue, { contact, named }];
-        if (looksBelow(contact, named)) yield [FROM_ABOVE, { contact, named }];
+        if (looksBelow(contact, named))
+          yield [named.parts.some(isFixedPart) ? FROM_ABOVE : anyFolderNear(named), { contact, named }];
       }
     }
   }
 }
 
+/** The key of the contacts whose folder has no fixed part, and so may be that of any file which their module names. */
+function anyFolderNear({ namer }: NamedFile): string {
+  return `${FROM_ABOVE} ${namer.module.file.path}`;
+}
+
 /** Whether a contact sees into folders under one that it names: by a walk, by a copy, or by a last part that varies. */
 function looksBelow(contact: FileContact, { parts }: NamedFile): boolean {
-  if (!seesNames(contact) || !parts.some(isFixedPart)) return false;
+  if (!seesNames(contact) || parts.length === 0) return false;
   const { fn, site } = contact.call;
   const isWalk =
     propertyOf(fn.module.ir, site.args[1], "recursive") !== undefined ||

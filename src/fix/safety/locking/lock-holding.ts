@@ -26,6 +26,8 @@ export function proveHolding(workspace: Workspace, fn: Fn, effects: Effects, own
 function doubtAbout(workspace: Workspace, fn: Fn, effects: Effects, own: ReadonlySet<string>): string | undefined {
   const { wording, analysis } = workspace;
   const wait = [...effects.suspends.values()].find(({ call }) => !call || !answersRequest(effects, call));
+  if (wait?.call?.site.use === "returned")
+    return `it would be held for any promise that ${wording.cite(wait.call)} gives`;
   if (wait?.call) return `it would be held while ${wording.cite(wait.call)} waits`;
   if (wait) return `what is awaited ${describeSpot(workspace, wait.spot)} may need the same lock`;
   const other = [...effects.unknown.values()].find(mayReenter);
