@@ -23,6 +23,7 @@ export class Propagator<V> {
   overruns = 0;
   /** Hears of each set that gains or loses a value or a subscriber. */
   onTouch: Touch | undefined = undefined;
+  recording: boolean;
   private owner = this.common;
   private step: Step | undefined;
   private clock = 0;
@@ -33,11 +34,13 @@ export class Propagator<V> {
   private heard: PointsToSet<unknown>[] = [];
   private readonly overspent = new Set<Owner>();
 
-  /** `overflow` is the value that stands for all those that a budget keeps back. */
+  /** Unless it `isEditable`, no owner is taken back. `overflow` stands for all the values that a budget keeps back. */
   constructor(
-    public recording: boolean,
+    private readonly isEditable: boolean,
     private readonly overflow: V,
-  ) {}
+  ) {
+    this.recording = isEditable;
+  }
 
   newOwner(budget: number): Owner {
     return new Owner(++this.clock, budget);
@@ -46,8 +49,7 @@ export class Propagator<V> {
   /** Does `work` for `owner`, as part of `step`. */
   within(owner: Owner, work: () => void, step: Step = owner): void {
     const outer = { owner: this.owner, step: this.step };
-    this.owner = owner;
-    this.step = this.recording && step !== this.common ? step : undefined;
+    this.enter(owner, step);
     work();
     this.owner = outer.owner;
     this.step = outer.step;
@@ -110,8 +112,7 @@ export class Propagator<V> {
       this.values = [];
       for (let index = 0; index < fills.length; index++) {
         const set = unfilled[index]!;
-        this.owner = set.owner;
-        this.step = this.recording && set.owner !== this.common ? set.owner : undefined;
+        this.enter(set.owner, set.owner);
         fills[index]!(set);
       }
       for (let index = 0; index < subscriptions.length; index++) this.deliver(subscriptions[index]!, values[index]);
@@ -143,6 +144,13 @@ export class Propagator<V> {
   /** Forgets which sets `seal` would visit, where it will never be called. */
   keepOpen(): void {
     this.heard.length = 0;
+  }
+
+  /** A step that lasts gets no log, which would keep its subscriptions alive past `seal`. */
+  private enter(owner: Owner, step: Step): void {
+    const lasts = step === this.common || (step === owner && !this.isEditable);
+    this.owner = owner;
+    this.step = this.recording && !lasts ? step : undefined;
   }
 
   private note(entry: Entry): void {
