@@ -47,6 +47,7 @@ export class Graph {
       [],
       snapshot.files.toSorted((a, b) => compareText(a.path, b.path)),
     );
+    this.pointsTo.compact();
   }
 
   /** In the order of their paths. */

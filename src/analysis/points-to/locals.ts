@@ -29,10 +29,10 @@ export class Locals {
   readonly variables: (PointsToSet<Value> | undefined)[];
   readonly results: (PointsToSet<Value> | undefined)[];
   readonly objects: (ObjectValue | undefined)[];
+  readonly functions: (FunctionLocals | undefined)[];
   expressions: Map<Expr, PointsToSet<Value>> | undefined = undefined;
   /** The properties that are assigned straight to an object's name or to a prototype. */
   assigned: Map<Fn | AllocationSite | undefined, string[]> | undefined = undefined;
-  private readonly functions: (FunctionLocals | undefined)[];
 
   constructor(
     readonly module: Module,

@@ -26,7 +26,8 @@ export class Parameters {
     const { pointsTo } = this;
     const { sets, heap } = pointsTo;
     const locals = pointsTo.localsOf(fn.module);
-    return ((locals.of(fn).parameters ??= [])[index] ??= sets.lazy(locals.owner, (set) => {
+    const parameters = (locals.of(fn).parameters ??= new Array<undefined>(fn.ir.parameters.length));
+    return (parameters[index] ??= sets.lazy(locals.owner, (set) => {
       const { type, rest } = fn.ir.parameters[index] ?? {};
       if (type?.kind === "literal") return;
       if (type) sets.pipe(pointsTo.setOf(fn.module, type), set);

@@ -7,6 +7,7 @@ import { memo } from "../maps.js";
 import { AUTO_IMPORTS } from "../project/resolution/auto-imports.js";
 import type { ProjectFile } from "../project/snapshot.js";
 import { CallFlow } from "./call-flow.js";
+import { Compaction } from "./compaction.js";
 import { dataGate } from "./guesses/data-gate.js";
 import { Guesses } from "./guesses/guesses.js";
 import { type Evaluator, Heap } from "./heap.js";
@@ -84,6 +85,13 @@ export class PointsTo implements Evaluator {
   replace(removed: readonly Module[], added: readonly Module[]): CallNode[] {
     this.guesses.cycles.during(() => this.exchange(removed, added));
     return this.calls.targets.publish();
+  }
+
+  /** Gives memory back once the graph is built. Past a pin or a spent budget, a second read may not match the first. */
+  compact(): void {
+    if (this.isEditable || this.guesses.cycles.hasPins || this.sets.overruns > 0) return;
+    const compaction = new Compaction(this);
+    for (const locals of this.locals) if (locals) compaction.module(locals);
   }
 
   /** Those that are known, in an order that depends on the code alone. */
