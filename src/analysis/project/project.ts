@@ -86,7 +86,7 @@ export class Project {
     const isRepeat = last?.source.text === text;
     const fresh = isRepeat ? last.source : sharing(sourceOf(path, text, tree), this.sources.get(path));
     const draft = isRepeat ? last.draft : this.draftOf(path, fresh, last);
-    const source = draft ? { ...fresh, ir: draft.ir } : fresh;
+    const source = draft ? withIR(fresh, draft.ir) : fresh;
     let snapshot: Snapshot;
     if (source.ir === saved?.ir) snapshot = base;
     else if (source.ir === last?.source.ir && !last.outdated) snapshot = last.snapshot;
@@ -118,12 +118,13 @@ export class Project {
       unresolved: this.layout.unresolved,
       locate(path, point) {
         const source = sourceAt(path);
-        const { text, spans } = source;
+        const { spans } = source;
         const start = spans[2 * point] ?? 0;
         return {
           start,
           end: spans[2 * point + 1] ?? 0,
           get line(): number {
+            const { text } = source;
             return lineAt(text, start, (source.breaks ??= lineBreaks(text)));
           },
         };
@@ -266,5 +267,10 @@ function sharing(source: Source, ...earlier: (Source | undefined)[]): Source {
   const like = earlier.find(
     (old) => old && old.skipped === source.skipped && (old === source || sameButForSpans(old.ir, source.ir)),
   );
-  return like ? { ...source, ir: like.ir } : source;
+  return like ? withIR(source, like.ir) : source;
+}
+
+/** A spread would lose a text that is a getter. */
+function withIR({ text, spans, skipped, breaks }: Source, ir: Source["ir"]): Source {
+  return { text, ir, spans, skipped, breaks };
 }

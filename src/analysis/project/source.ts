@@ -8,6 +8,7 @@ import { countLeading } from "../maps.js";
 import { componentCode, isComponent } from "./components/scripts.js";
 import { isMinified, MINIFIED } from "./minified.js";
 import { nestingProblem } from "./nesting.js";
+import { StoredSource } from "./stored-source.js";
 
 export const LARGEST_FILE = 1024 * 1024;
 const COMMENTS = /\/\/.*|\/\*[^]*?\*\//g;
@@ -33,19 +34,21 @@ export interface ParsedTree {
 
 /** Reads and summarises a file, keeping `previous` when the text is the same. Never throws for a bad file. */
 export function readSource(path: string, previous?: Source): Source {
-  let text: string;
+  let bytes: Uint8Array;
   try {
     const stats = statSync(path);
     if (!stats.isFile()) return skipped("", "it is not a regular file");
     if (stats.size > LARGEST_FILE) return skipped("", "it is larger than 1 MiB");
-    text = new TextDecoder().decode(readFileSync(path));
+    bytes = readFileSync(path);
   } catch (error) {
     const { code } = error as NodeJS.ErrnoException;
     return skipped("", code === "ENOENT" ? "it has vanished" : `it cannot be read (${code})`);
   }
+  const text = new TextDecoder().decode(bytes);
   if (previous?.text === text && text !== "") return previous;
   const source = sourceOf(path, text);
-  return isMinified(source.ir) ? skipped(text, MINIFIED) : source;
+  if (source.skipped) return source;
+  return isMinified(source.ir) ? skipped(text, MINIFIED) : new StoredSource(bytes, source.ir);
 }
 
 /** Summarises `text`, from `tree` when there is one. Never throws for bad text. */
