@@ -34,6 +34,11 @@ export function without<T>(list: readonly T[], item: T): readonly T[] {
   return list;
 }
 
+/** `list` without the room for 16 more items that it keeps once it has been pushed to. */
+export function trimmed<T>(list: readonly T[]): readonly T[] {
+  return list.length > 0 ? list.slice() : NONE;
+}
+
 /** Adds `value` to the list under `key`. */
 export function append<K, V>(table: Table<K, V[]>, key: K, value: V): void {
   const list = table.get(key);

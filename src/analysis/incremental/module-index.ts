@@ -1,11 +1,12 @@
 import { compareModules, type Module } from "../callgraph/model.js";
 import { STAGES } from "../callgraph/linking/nodes.js";
-import { memo, NONE } from "../maps.js";
+import { extended, memo, NONE } from "../maps.js";
 import { running, Stage } from "./stage.js";
 
 /** Facts from all the modules, by key. After an edit, only the modules that it reached are asked again. */
 export class ModuleIndex<K, V> {
-  private readonly table = new Map<K, Map<Module, V[]>>();
+  private readonly table = new Map<K, Map<Module, readonly V[]>>();
+  /** Empty unless modules can leave. */
   private readonly keysOf = new Map<Module, K[]>();
   private readonly stage: Stage<Module>;
   /** Once there has been a search: every key, in the order in which they came. None leaves the table from then on. */
@@ -55,10 +56,12 @@ export class ModuleIndex<K, V> {
     this.remove(module);
     const keys: K[] = [];
     for (const [key, value] of this.ask(module)) {
-      const byModule = memo(this.table, key, () => (this.history?.push(key), new Map<Module, V[]>()));
-      memo(byModule, module, () => (keys.push(key), [])).push(value);
+      const byModule = memo(this.table, key, () => (this.history?.push(key), new Map<Module, readonly V[]>()));
+      const values = byModule.get(module);
+      if (!values) keys.push(key);
+      byModule.set(module, extended(values ?? NONE, value));
     }
-    if (keys.length > 0) this.keysOf.set(module, keys);
+    if (this.isEditable && keys.length > 0) this.keysOf.set(module, keys);
   }
 
   /** What `derived` has kept for others would hide from this job what it rests on. */

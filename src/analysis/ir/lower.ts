@@ -1,4 +1,5 @@
 import type { Program } from "oxc-parser";
+import { trimmed } from "../maps.js";
 import { Builder, type Comment, endOf, type Walks } from "./builder.js";
 import { hoistVars } from "./declarations.js";
 import { walkCall, walkExpression } from "./expressions.js";
@@ -12,7 +13,6 @@ const WALKS: Walks = {
   body: walkBody,
   declared: walkDeclared,
 };
-const NONE: readonly never[] = [];
 
 /**
  * Reduces one file's ESTree, from oxc or from ESLint, to its IR.
@@ -29,12 +29,14 @@ export function lower(program: Program, comments: readonly Comment[], text: stri
   builder.leave(outer);
   const { ir } = builder;
   for (const parts of [ir.variables, ir.allocations, ir.functions]) parts.forEach(trimLists);
-  return {
+  const whole = {
     ...ir,
     regionAt: new Int32Array(ir.regionAt),
     mentionAt: new Int32Array(ir.mentionAt),
     spans: new Int32Array(ir.spans),
   };
+  trimLists(whole);
+  return whole;
 }
 
 /** An array that has been pushed to keeps room for 16 more items, and an IR has tens of thousands of them. */
@@ -42,7 +44,7 @@ function trimLists(part: object): void {
   const fields = part as Record<string, unknown>;
   for (const name in fields) {
     const value = fields[name];
-    if (Array.isArray(value)) fields[name] = value.length > 0 ? value.slice() : NONE;
+    if (Array.isArray(value)) fields[name] = trimmed(value);
   }
 }
 

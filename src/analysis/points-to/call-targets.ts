@@ -2,7 +2,7 @@ import { apiKey, type ApiName } from "../../catalog/api-name.js";
 import type { Fn, Target } from "../callgraph/model.js";
 import type { CallNode, Resolution } from "../callgraph/linking/nodes.js";
 import type { Expr } from "../ir/module-ir.js";
-import { append, NONE } from "../maps.js";
+import { append, trimmed } from "../maps.js";
 import type { Propagator } from "./solver/propagator.js";
 import { compareValues, functionOf, type Value } from "./values.js";
 
@@ -84,9 +84,4 @@ function resolutionOf(callees: Callee[]): Resolution {
 function compareCallees(a: Callee, b: Callee): number {
   if (!a.value || !b.value) return Number(!a.value) - Number(!b.value);
   return compareValues(a.value, b.value) || Number(a.indirect) - Number(b.indirect);
-}
-
-/** An array that has been pushed to keeps room for 16 more items. */
-function trimmed<T>(list: T[]): readonly T[] {
-  return list.length > 0 ? list.slice() : NONE;
 }

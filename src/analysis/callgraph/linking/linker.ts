@@ -1,5 +1,5 @@
 import { Stage } from "../../incremental/stage.js";
-import { NONE } from "../../maps.js";
+import { NONE, trimmed } from "../../maps.js";
 import type { PointsTo } from "../../points-to/points-to.js";
 import { Callbacks } from "./callbacks.js";
 import { isErrorFirst } from "../handlers/signatures.js";
@@ -92,7 +92,7 @@ export class Linker {
     const { direct, grants } = call;
     if (edges.length !== direct.length || !edges.every((edge, index) => isSameEdge(edge, direct[index]!))) {
       for (const edge of direct) (edge.to as FnNode).removeEdge(edge);
-      call.setDirect(edges.length > 0 ? edges.slice() : NONE);
+      call.setDirect(trimmed(edges));
       for (const edge of edges) (edge.to as FnNode).addEdge(edge);
     }
     if (roles.length + grants.length === 0) return;

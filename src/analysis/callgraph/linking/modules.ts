@@ -1,4 +1,4 @@
-import { extended } from "../../maps.js";
+import { extended, trimmed } from "../../maps.js";
 import type { ProjectFile } from "../../project/snapshot.js";
 import { compareCalls, functionAt, type Module } from "../model.js";
 import { CallNode, FnNode } from "./nodes.js";
@@ -22,6 +22,10 @@ export function newModule(file: ProjectFile, index: number, firstFunction: numbe
     const call = new CallNode(functionAt(module, site.to) as FnNode, site);
     module.calls.push(call);
     call.fn.calls = extended(call.fn.calls, call);
+  }
+  for (const fn of module.functions) {
+    fn.regions = trimmed(fn.regions);
+    fn.calls = trimmed(fn.calls);
   }
   return module;
 }
