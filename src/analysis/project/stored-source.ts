@@ -8,6 +8,7 @@ const DECODER = new TextDecoder();
  * decoded text stays until memory is next collected.
  */
 export class StoredSource {
+  breaks: readonly number[] | undefined = undefined;
   readonly spans: Int32Array;
   private decoded: WeakRef<{ readonly text: string }> | undefined = undefined;
 
