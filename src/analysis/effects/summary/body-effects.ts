@@ -20,7 +20,7 @@ import { ImplicitCalls } from "./implicit-calls.js";
 import { hasOnlyKnownTargets } from "./known-targets.js";
 import { alwaysBlocks, contactsOf, isLogging, libraryEffectOf } from "./library-calls.js";
 import { isFixed, isMadeWithin, isPlainFunction, mayKeepPosition } from "./makers.js";
-import { isReassigned } from "./mutations.js";
+import { isReassigned } from "./mutations/mutations.js";
 import { CLOCK, EVERYTHING, ITEM, type Place, placeOf, type Places, RESULT, stepOf } from "./places.js";
 import {
   holdsPromise,

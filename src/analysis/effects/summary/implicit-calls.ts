@@ -3,7 +3,7 @@ import type { Graph } from "../../callgraph/graph.js";
 import { type Fn, functionAt, type Module } from "../../callgraph/model.js";
 import { type Expr, memberOf } from "../../ir/module-ir.js";
 import { factsOf } from "./function-facts.js";
-import { isReassigned } from "./mutations.js";
+import { isReassigned } from "./mutations/mutations.js";
 import { type Place, placeOf } from "./places.js";
 
 /** The IR's name for a method under a symbol, such as `Symbol.iterator`. */

@@ -2,7 +2,7 @@
 import type { Call, Fn } from "../../callgraph/model.js";
 import type { Expr } from "../../ir/module-ir.js";
 import { definitionOf } from "../../ir/queries.js";
-import { isReassigned } from "./mutations.js";
+import { isReassigned } from "./mutations/mutations.js";
 import type { Place } from "./places.js";
 
 /** Whether a call's first argument is one of the language's own functions, such as `Boolean` or `JSON.parse`. */

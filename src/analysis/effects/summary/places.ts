@@ -132,6 +132,10 @@ class Search {
       default:
     }
     if (this.steps++ > MOST_STEPS) return [placeOf({ kind: "unknown" }, path)];
+    // The IR spells a later `module.exports` as the very expression that was assigned to it.
+    const isNew = expr.kind === "allocation" || expr.kind === "result";
+    const isExports = isNew && module.ir.moduleValues.includes(expr);
+    if (isExports && !this.seen.has(placeOf({ kind: "module", module }, path).key)) return this.exported(module, path);
     switch (expr.kind) {
       case "variable":
         return this.variable(fn, expr.id, path);
@@ -262,7 +266,8 @@ class Search {
           return places.flatMap((place) => this.lift(place, edge));
         }),
       );
-    if (targets.length > 0) {
+    // A polyfill of a built-in gives what that would.
+    if (targets.length > 0 && !(site.callee.kind === "global" && libraryEffectOf(call))) {
       const direct = edges.filter(({ kind }) => kind === "call");
       return site.kind === "new" ? this.inside(fn, site.args, path) : returned(direct, path);
     }

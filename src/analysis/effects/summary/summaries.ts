@@ -3,7 +3,7 @@ import type { Edge, Fn } from "../../callgraph/model.js";
 import type { SymbolicEvaluator } from "../../paths/symbolic-evaluator.js";
 import { BodyEffects, runsAsPartOf } from "./body-effects.js";
 import { addEffect, type Effects, noEffects, sizeOf } from "./effects.js";
-import { Mutations } from "./mutations.js";
+import { Mutations } from "./mutations/mutations.js";
 import { Places } from "./places.js";
 
 /** Paths can grow with each round of a recursion, so one that has not settled by then is unknown. */

@@ -1,7 +1,7 @@
 import { runsAmongOthers } from "../../../analysis/callgraph/callers.js";
 import { type Fn, functionsWithin } from "../../../analysis/callgraph/model.js";
 import type { Effects, MemoryEffect } from "../../../analysis/effects/summary/effects.js";
-import { EVERYTHING, overlap, type Place, placeOf, spellPlace } from "../../../analysis/effects/summary/places.js";
+import { overlap, type Place, placeOf, spellPlace } from "../../../analysis/effects/summary/places.js";
 import type { Workspace } from "../../workspace.js";
 import { describePlace } from "../doubts.js";
 import { isTakenAsync } from "../files/file-locks.js";
@@ -13,7 +13,8 @@ const MOST_ALIASES = 32;
 
 /** Whether other code may change a place that `user` reads. */
 export function mayChange(workspace: Workspace, place: Place, user: Fn): boolean {
-  return aliasesOf(workspace, place, user).some((alias) => isChanged(workspace, alias));
+  const { mutations } = workspace.analysis.effects;
+  return aliasesOf(workspace, place, user).some((alias) => alias.root.kind === "unknown" || mutations.mayChange(alias));
 }
 
 /** Memory that is used before the cut and changed after it, or the other way round. */
@@ -48,21 +49,6 @@ function aliasesOf(workspace: Workspace, place: Place, user: Fn): Place[] {
       for (const given of places.lift(alias, edge)) found.set(given.key, given);
   }
   return [...found.values()];
-}
-
-/** A library's object may change of itself, as a socket or a proxy does, and one member of it may show another. */
-function isChanged({ analysis }: Workspace, place: Place): boolean {
-  const { mutations } = analysis.effects;
-  const { root, path } = place;
-  if (root.kind === "unknown" || mutations.mayChange(place)) return true;
-  const isForeign =
-    root.kind === "variable" &&
-    root.module.ir.variables[root.id]!.assignments.some(
-      ({ value }) =>
-        value.kind === "result" &&
-        root.module.calls[value.site]!.apis.some(({ callee }) => /^[A-Z]\w*$/.test(callee.name)),
-    );
-  return isForeign && path.length > 0 && mutations.mayChange(placeOf(root, [EVERYTHING]));
 }
 
 /** An argument, or a variable of a function that has no closure or runs for each request, may well be one call's own. */

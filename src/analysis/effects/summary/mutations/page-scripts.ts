@@ -1,8 +1,8 @@
 import { isBuiltin } from "node:module";
-import type { Graph } from "../../callgraph/graph.js";
-import { importedModules, importersOf } from "../../callgraph/importers.js";
-import { functionAt, type Module, regionsAround } from "../../callgraph/model.js";
-import { COPIES } from "../../ir/module-ir.js";
+import type { Graph } from "../../../callgraph/graph.js";
+import { importedModules, importersOf } from "../../../callgraph/importers.js";
+import { functionAt, type Module, regionsAround } from "../../../callgraph/model.js";
+import { COPIES } from "../../../ir/module-ir.js";
 
 /** The modules that only a web page runs. They share no memory with the server, whatever their members are called. */
 export class PageScripts {
