@@ -48,3 +48,6 @@ export const PROTOCOL_METHODS = set(
 
 /** Globals that only a browser has. */
 export const BROWSER_GLOBALS = set("window document navigator localStorage indexedDB");
+
+/** The events of a stream or a subprocess that `close` follows at once. */
+export const CLOSED_AFTER: ReadonlySet<string> = new Set(words("end finish exit"));

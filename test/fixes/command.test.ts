@@ -216,15 +216,32 @@ exports.load = async (name) => new Promise((resolve, reject) => {
   expect(await run(root, `${both}.then((all) => console.log(all.join()))`)).toBe("Home,ENOENT");
 });
 
-test("an export stays synchronous for a script that has no extension", async () => {
-  const root = installedProject({
+test.each(["bin/tool", ".github/tool.cjs", "build/tool.cjs"])(
+  "an export stays synchronous for the script %s",
+  async (script) => {
+    const root = installedProject({
+      "main.mjs": 'import { title } from "./disk.mjs";\nexport const show = async () => title();\n',
+      "disk.mjs": 'import fs from "node:fs";\nexport function title() { return fs.readFileSync("title", "utf8"); }\n',
+      [script]: '#!/usr/bin/env node\nimport("../disk.mjs").then(({ title }) => console.log(title()));\n',
+      title: "Home",
+    });
+    expect(fixByCommand(root).status).toBe(0);
+    expect(await run(root, `require("./${script}")`)).toBe("Home");
+  },
+);
+
+test("a build's copy of a module is no user of it", () => {
+  const sources = {
     "main.mjs": 'import { title } from "./disk.mjs";\nexport const show = async () => title();\n',
     "disk.mjs": 'import fs from "node:fs";\nexport function title() { return fs.readFileSync("title", "utf8"); }\n',
-    "bin/tool": '#!/usr/bin/env node\nimport("../disk.mjs").then(({ title }) => console.log(title()));\n',
-    title: "Home",
+  };
+  const root = installedProject({
+    ...sources,
+    "dist/main.mjs": sources["main.mjs"],
+    "dist/disk.mjs": sources["disk.mjs"],
   });
-  expect(fixByCommand(root).status).toBe(0);
-  expect(await run(root, 'require("./bin/tool")')).toBe("Home");
+  fixByCommand(root);
+  expect(read(root, "disk.mjs")).toContain("export async function title()");
 });
 
 test("a module that a browser loads gets no import of ours", () => {

@@ -67,6 +67,17 @@ describe("no-unlocked-write", () => {
           export const list = (arg) => fsp.readdir(path.join(os.homedir(), ${listed}));
           ${exported(update("", 'path.join(process.env.HOME, ".tool", "n.txt")'))}`,
     ]),
+    ...Object.entries({
+      "keeps a tail that cannot fail": "const result = tail.then(task); tail = result.catch(() => {}); return result;",
+      "runs its task either way": "const result = tail.then(task, task); tail = result; return result;",
+      "releases in a `finally`": `const before = tail; let release; tail = new Promise((done) => (release = done));
+        await before; try { return await task(); } finally { release(); }`,
+    }).map(([title, body]): Row => [
+      `a writer beside a queue that ${title}`,
+      "fix",
+      `let tail = Promise.resolve(); async function enqueue(task) { ${body} }
+          export const locked = () => enqueue(async () => { ${update()} }); ${exported(update())}`,
+    ]),
     ["an update of the checkout's manifest", "suggestion", exported(update("", '"package.json"'))],
     [
       "a span that waits on a timer",

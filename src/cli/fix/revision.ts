@@ -1,24 +1,22 @@
 import { isUtf8 } from "node:buffer";
 import { readFileSync } from "node:fs";
-import { basename, join } from "node:path";
 import type { Analysis } from "../../analysis/analysis.js";
 import type { Fn, Module, Spot } from "../../analysis/callgraph/model.js";
 import type { BlockingFinding } from "../../analysis/checks/blocking/blocking.js";
 import type { RaceFinding } from "../../analysis/checks/races/races.js";
 import { callName, Wording } from "../../analysis/checks/wording.js";
 import { memo } from "../../analysis/maps.js";
-import { entriesOf } from "../../analysis/project/disk.js";
 import type { View } from "../../analysis/project/snapshot.js";
-import { lineAt, lineBreaks, readSource, type Source, sourceOf } from "../../analysis/project/source.js";
+import { lineAt, lineBreaks, type Source, sourceOf } from "../../analysis/project/source.js";
 import { PACKAGE_NAME } from "../../eslint/settings.js";
 import { repairBlocking } from "../../fix/plan/blocking-repairs.js";
 import { repairRace } from "../../fix/plan/race-repairs.js";
 import type { Repair } from "../../fix/repairs.js";
 import { Workspace } from "../../fix/workspace.js";
 import { ParsedFile } from "../../syntax/parsed-file.js";
-import { listFiles } from "../open-project.js";
 import type { Place } from "../place.js";
 import type { Survey } from "../survey.js";
+import { OutsideUsers } from "./outside-users.js";
 
 /** A finding that has a repair or could have one. */
 export interface Fault {
@@ -45,7 +43,7 @@ export class Revision {
   ) {
     const { blockingOptions: blocking, raceOptions: races, configured } = survey;
     const helpers = configured?.settings.helpers ?? PACKAGE_NAME;
-    const isUsedOutside = (module: Module, name: string): boolean => files.isUsedOutside(module, name);
+    const isUsedOutside = (module: Module, name: string): boolean => files.outside.mayUse(module, name);
     const options = { blocking, races, helpers, scope: "project", isUsedOutside } as const;
     const wording = Object.assign(new Wording(view), { place: (spot: Spot) => spell(this.placeOf(spot)) });
     this.workspace = new Workspace(analysis, view, wording, options, ({ file }) =>
@@ -112,9 +110,11 @@ function spell({ file, line }: Place): string {
 /** What the revisions of one run share. */
 class Files {
   private readonly parsed = new Map<string, ParsedFile | undefined>();
-  private ignored: string[] | undefined;
+  readonly outside: OutsideUsers;
 
-  constructor(private readonly survey: Survey) {}
+  constructor(survey: Survey) {
+    this.outside = new OutsideUsers(survey);
+  }
 
   /** Nothing for a file that the command does not edit: a component, or one whose bytes its text does not stand for. */
   open(path: string, text: string, skipped: string | undefined): ParsedFile | undefined {
@@ -125,31 +125,6 @@ class Files {
         : undefined,
     );
   }
-
-  /** Whether a file that the analysis left out names both a module and one of its members. */
-  isUsedOutside({ file }: Module, name: string): boolean {
-    const { view, options, configured } = this.survey;
-    const { root, files } = view.snapshot;
-    if (!this.ignored) {
-      const analysed = new Set(files.flatMap(({ path, skipped }) => (skipped ? [] : path)));
-      const hasIgnored = options.ignore.length + (configured?.settings.ignore.length ?? 0) > 0;
-      const all = hasIgnored ? listFiles(root, root, []).files : files.map(({ path }) => path);
-      this.ignored = [...all.filter((path) => !analysed.has(path)), ...scriptsIn(root)].map(
-        (path) => readSource(path).text,
-      );
-    }
-    const stem = basename(file.path.replace(/([\\/]index)?\.\w+$/, ""));
-    return this.ignored.some((text) => text.includes(`/${stem}`) && text.split(/[^\w$]+/).includes(name));
-  }
-}
-
-/** The executables of a package that have no extension, and that the analysis therefore does not find. */
-function scriptsIn(root: string): string[] {
-  return ["bin", "scripts"].flatMap((folder) =>
-    entriesOf(join(root, folder)).flatMap((entry) =>
-      entry.isFile() && !entry.name.includes(".") ? join(root, folder, entry.name) : [],
-    ),
-  );
 }
 
 function revised(view: View, sources: ReadonlyMap<string, Source>): View {

@@ -1,4 +1,4 @@
-import { CUT, route, SETTLE, type Trap } from "./trap.js";
+import { CUT, PAGE, route, SETTLE, type Trap } from "./trap.js";
 
 /** A handler that looks at `state` on both sides of a cut, which is in `between` if that is given, while another does `change`. */
 const twice = (setup: string, state: string, change: string, between = "", files?: Trap["files"]): Trap => ({
@@ -73,6 +73,35 @@ export const CHANGE_TRAPS: Record<string, Trap> = {
 
   "a list that is serialised after it is named": counted("", LISTING),
   "a list that is serialised by a caller": counted(`const listing = () => (${LISTING});`, "listing()"),
+
+  "a list that the consumer of a generator fills": {
+    program: `const report = [];
+      async function* pages() { for (const name of ["page", "page"]) yield fs.readFileSync(name, "utf8"); }
+      ${route("for await (const page of pages()) report.push(page); res.end(report.splice(0).length);")}`,
+    driver: `const first = send("get"); ${SETTLE} return Promise.all([first, send("get")]);`,
+  },
+  "a method that is borrowed from a parent which is not followed": {
+    program:
+      'import lib from "./lib.cjs"; export const go = async () => new lib.Base().read(); export const size = () => new lib.Sub().size();',
+    driver: "return app.size();",
+    files: {
+      "lib.cjs": `const fs = require("fs"); function Base() {} function Sub() {} require("util").inherits(Sub, Base);
+        Base.prototype.read = function () { return fs.readFileSync("page", "utf8"); };
+        Sub.prototype.size = function () { return Sub.super_.prototype.read.call(this).length; };
+        module.exports = { Base, Sub };`,
+    },
+  },
+  "a request's `end` that its `close` follows": {
+    program: route(`req.on("end", async () => res.end(${PAGE})); req.on("close", () => res.end("gone"));`),
+    driver: `const request = new (require("events"))(); const answer = send("get", "", request);
+      request.emit("end"); request.emit("close"); return answer;`,
+  },
+  "a folder that the next listener looks for": {
+    program: `export const seen = []; process.on("done", async () => { fs.mkdirSync("box", { recursive: true }); });
+      process.on("done", () => seen.push(fs.existsSync("box")));`,
+    driver: `for (let thread = 0; thread < 4; thread++) require("node:crypto").pbkdf2("", "", 20000, 8, "sha1", () => {});
+      process.emit("done"); return app.seen;`,
+  },
 
   "the address of a client that has gone": {
     program: route(`${CUT} res.end(req.ip);`),

@@ -8,6 +8,7 @@ import { ATOMIC_TRAPS } from "./atomic-traps.js";
 import { CHANGE_TRAPS } from "./change-traps.js";
 import { FAILURE_TRAPS } from "./failure-traps.js";
 import { FILE_TRAPS } from "./file-traps.js";
+import { LOCK_TRAPS } from "./lock-traps.js";
 import { MIDDLEWARE_TRAPS } from "./middleware-traps.js";
 import { STATE_TRAPS } from "./state-traps.js";
 import type { Trap } from "./trap.js";
@@ -21,6 +22,7 @@ const TRAPS = {
   ...MIDDLEWARE_TRAPS,
   ...FILE_TRAPS,
   ...ATOMIC_TRAPS,
+  ...LOCK_TRAPS,
 };
 
 /** As much of Express as passes a request through its middleware to a handler. */

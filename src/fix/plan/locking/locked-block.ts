@@ -25,6 +25,7 @@ import { wrap } from "../../rewrite/locking/wrap.js";
 import { folderMakerIn, folderUseOf, hasNamedFolder, holderOf } from "../../safety/files/directory-observers.js";
 import { onlookerOf } from "../../safety/files/file-rivals.js";
 import { staysInRequest } from "../../safety/cuts/entries.js";
+import { isRecursive } from "../../safety/cuts/stretches.js";
 import { keeperOf } from "../../safety/files/rewritten-files.js";
 import { doubtAboutPlace, doubtAboutTaking } from "../../safety/locking/early-lock.js";
 import { isBuildStep, proveHolding, proveNodeOnly } from "../../safety/locking/lock-holding.js";
@@ -82,7 +83,7 @@ export function lockBlock(
   if (!paths.every((path) => path !== undefined))
     return refuse("lock", "the path cannot be named here: export it, or take the lock where it is known");
   const opening = (draft: EditSet): string => {
-    if (ownOpening) return ownOpening;
+    if (ownOpening) return ownOpening.text;
     const lock = draft.imports.name("locks", form === "sync" ? "withFileLockSync" : "withFileLock", span.nodes[0]!);
     const names = [...new Set(paths.map(({ code }) => code(draft)))];
     return `${lock}(${names.length > 1 ? `[${names.join(", ")}]` : names[0]!}, `;
@@ -127,7 +128,13 @@ export function lockBlock(
   const opener = own ? undefined : folderMakerIn(effects, files);
   const isEndless = ownNodes(site.source, span.nodes).some((node) => is(node, "ForOfStatement") && node.await);
   plan.require(
-    own ? provedUnless("lock", undefined) : proveNodeOnly(site),
+    own ? provedUnless("lock", ownOpening?.doubt) : proveNodeOnly(site),
+    provedUnless(
+      "lock",
+      isRecursive(fn) &&
+        files.some(({ open }) => open) &&
+        "it could call itself for another file, and the two locks could come in either order",
+    ),
     provedUnless("lock", paths.find((name) => name.doubt)?.doubt),
     provedUnless("lock", !own && isBuildStep(workspace, fn, files) && "it may be a build script, which needs no lock"),
     provedUnless("lock", isEndless && "it would be held for as long as the loop waits for more"),

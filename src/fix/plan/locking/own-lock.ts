@@ -5,6 +5,7 @@ import { ancestors, descendants, is, isFunction, type Node, variableAt } from ".
 import type { Span } from "../../../syntax/span.js";
 import type { FixSite } from "../../fix-site.js";
 import { isOurs, isTakenAsync } from "../../safety/files/file-locks.js";
+import { passesTaskThrough } from "../../safety/locking/lock-helpers.js";
 import type { Workspace } from "../../workspace.js";
 
 /** The locks that writers of the file already take, and that ours would not exclude. */
@@ -29,11 +30,14 @@ export function ownLocksOf({ races, options }: Workspace, use: FileUse): Lock[] 
     );
 }
 
-/**
- * The text of a call that takes the project's own lock around a span, up to its callback. It is that of a call in the
- * same module that holds the lock, if every name in that means the same at the span.
- */
-export function openingOf(site: FixSite, span: Span, uses: readonly FileUse[], lock: Lock): string | undefined {
+export interface Opening {
+  /** The text of the call, up to its callback. */
+  readonly text: string;
+  readonly doubt: string | undefined;
+}
+
+/** How to take the project's own lock around a span: as a call in the same module does, if its names mean the same there. */
+export function openingOf(site: FixSite, span: Span, uses: readonly FileUse[], lock: Lock): Opening | undefined {
   const { source, races, workspace } = site;
   const isIt = (held: Lock): boolean => held.family === lock.family && held.key.key === lock.key.key;
   // Few locks let their holder in again.
@@ -45,11 +49,15 @@ export function openingOf(site: FixSite, span: Span, uses: readonly FileUse[], l
       const node = takes ? site.callOf(step.call) : undefined;
       if (!node || !isFunction(node.arguments.at(-1))) continue;
       const parts = [node.callee, ...node.arguments.slice(0, -1)];
-      if (parts.flatMap((part) => descendants(source, part)).every((part) => meansTheSame(site, part, span.nodes[0]!)))
-        return source.text
-          .slice(node.range[0], node.arguments.at(-1)!.range[0])
-          .replace(/\s+/g, " ")
-          .replace("( ", "(");
+      if (!parts.flatMap((part) => descendants(source, part)).every((part) => meansTheSame(site, part, span.nodes[0]!)))
+        continue;
+      const written = source.text.slice(node.range[0], node.arguments.at(-1)!.range[0]);
+      return {
+        text: written.replace(/\s+/g, " ").replace("( ", "("),
+        doubt: passesTaskThrough(workspace, step.call, node.arguments.length - 1)
+          ? undefined
+          : `${workspace.wording.cite(step.call)} may not pass on the result of its task, or not outlast a failure`,
+      };
     }
   }
   return undefined;

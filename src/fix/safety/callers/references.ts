@@ -77,6 +77,8 @@ export class References {
             for (const reader of isLocal ? [module] : analysis.graph.index(membersUsed).get(wanted)) {
               for (const { expr, use: next } of valueUsesIn(reader).ofMember.get(wanted) ?? []) {
                 if (pointsTo.functionsOf(reader, expr).includes(fn)) uses.set({ use: next }, reader);
+                else if (isBorrowed(reader, expr) && pointsTo.valuesOf(reader, expr).length === 0)
+                  objections.push(unknown("callers", `${reader.file.name} borrows a method that may be ${name}`));
                 else if (
                   this.mayBeLost(
                     reader,
@@ -148,6 +150,14 @@ export class References {
     // Only plain data is ever dropped from the graph.
     return isInData && !hasOnlyKnownTargets(this.workspace.analysis.graph, use.call);
   }
+}
+
+/** Whether a member is run by way of `call`, `apply` or `bind`. */
+function isBorrowed(module: Module, expr: Expr): boolean {
+  const { ofMember } = valueUsesIn(module);
+  return ["call", "apply", "bind"].some((name) =>
+    ofMember.get(name)?.some((use) => use.expr.kind === "member" && use.expr.object === expr),
+  );
 }
 
 function computedCallsIn({ calls, ir }: Module): [string, Call][] {

@@ -1,7 +1,7 @@
 // The promises and callers around a new `await` that do not wait for it.
 import { isBuiltin } from "node:module";
 import { PROMISE_METHODS } from "../../../catalog/callback-takers.js";
-import { RESPONSE_PARAMETER } from "../../../catalog/handler-contracts.js";
+import { CLOSED_AFTER, RESPONSE_PARAMETER } from "../../../catalog/handler-contracts.js";
 import { type Call, type Edge, type Fn, methodName, regionsAround } from "../../../analysis/callgraph/model.js";
 import type { Effects } from "../../../analysis/effects/summary/effects.js";
 import { promiseChainOf } from "../../../analysis/effects/summary/function-facts.js";
@@ -28,13 +28,22 @@ export function unawaitedByPackage({ wording }: Workspace, { id, parent, role, m
     : [];
 }
 
-/** A listener had used its file by the time that the project's own `emit` returned. */
-export function unawaitedByEmitter(workspace: Workspace, { fn, during, after }: Stretch): Objection[] {
-  const events = during.files.size + after.files.size > 0 ? fn.incoming.flatMap(({ call }) => eventOf(call) ?? []) : [];
-  const [emitter] = events.flatMap((event) => emittersOf(workspace, event));
-  return emitter
-    ? [unknown("callers", `${workspace.wording.cite(emitter)} goes on as if its listener had finished`)]
-    : [];
+/** A listener was done before the project's own `emit` returned, and before the next listener ran. */
+export function aheadOfListener(workspace: Workspace, { fn, during, after }: Stretch): Objection[] {
+  const files = [...during.files.values(), ...after.files.values()];
+  return fn.incoming.flatMap(({ call }) => {
+    const event = eventOf(call);
+    if (event === undefined) return [];
+    const [emitter] = files.length > 0 ? emittersOf(workspace, event) : [];
+    if (emitter)
+      return unknown("callers", `${workspace.wording.cite(emitter)} goes on as if its listener had finished`);
+    const follows = (other: Call): boolean =>
+      eventOf(other) === event
+        ? other !== call && files.some(({ contact }) => changesFile(contact))
+        : eventOf(other) === "close" && CLOSED_AFTER.has(event);
+    const next = call.fn.calls.find(follows);
+    return next ? unknown("timing", `the listener of ${workspace.wording.cite(next)} could now run first`) : [];
+  });
 }
 
 /** Whoever waits for a promise that is resolved before `point` went on only after all the rest had run. */

@@ -9,13 +9,13 @@ import { libraryEffectOf } from "../../../analysis/effects/summary/library-calls
 import type { Extent } from "../../../analysis/ir/module-ir.js";
 import type { Workspace } from "../../workspace.js";
 import {
+  aheadOfListener,
   amongSiblings,
   leftBehind,
   outrunsFinally,
   settledBefore,
   startedBeside,
   unattendedAt,
-  unawaitedByEmitter,
   unawaitedByPackage,
 } from "./bystanders.js";
 import { eventOf, handlesRequests, sharesEvent } from "./entries.js";
@@ -81,6 +81,10 @@ export function proveCut(workspace: Workspace, assumed: Assumed, cut: Cut): Obli
     if (blocked) objections.push(refuted("timing", "a synchronous lock is held"));
     if (stretch.isFirst && stretch.fn.role?.timing === "exit")
       objections.push(refuted("timing", "an exit listener runs it"));
+    if (stretch.fn.ir.generator && !stretch.fn.ir.lowered)
+      objections.push(
+        unknown("callers", `whoever takes the items of \`${functionName(stretch.fn)}\` runs between its steps`),
+      );
     // The callers of a stretch that has ended on both sides can only show that what seemed shared is not.
     const isOver = !stretch.isFirst && !stretch.isLast && !(stretch.mayFail && isCaughtAbove(stretch.fn));
     if (isOver && judge(stretch, "independent").length === 0) continue;
@@ -92,7 +96,7 @@ export function proveCut(workspace: Workspace, assumed: Assumed, cut: Cut): Obli
     const isLoaded = stretch.fn.id === 0 && isImported(workspace.analysis.graph, stretch.fn.module);
     if (origin) objections.push(...judge(stretch, isLoaded ? "unseen" : origin));
     if (origin && stretch.isFirst) objections.push(...unawaitedByPackage(workspace, stretch.fn));
-    if (origin === "event" && stretch.isFirst) objections.push(...unawaitedByEmitter(workspace, stretch));
+    if (origin && stretch.isFirst) objections.push(...aheadOfListener(workspace, stretch));
     for (const edge of edges) {
       if (queue.length > MOST_WAYS) break;
       if (objections.length > 0 && (cut.anchor || queue.length > MOST_DOUBTFUL_WAYS)) break;

@@ -145,8 +145,11 @@ class Judge {
   /** Up to its first wait a call runs when it is made, so what it does until then it does in the order of the calls. */
   order(origin: Origin): Objection | undefined {
     const { during, after, keepsOrder, planned, held } = this.stretch;
+    // A lock orders only those who take it, and a later event that reads, answers or exits does not.
     const isQueued = (effect: FileEffect): boolean =>
-      (keepsOrder || planned.length + held.length > 0) && this.isLocked(effect);
+      !(origin === "event" && effect.contact.sync) &&
+      (keepsOrder || planned.length + held.length > 0) &&
+      this.isLocked(effect);
     const changes = (part: Effects): FileEffect | undefined =>
       [...part.files.values()].find(
         (effect) =>

@@ -216,7 +216,7 @@ export class Stretches {
   }
 }
 
-function isRecursive(fn: Fn): boolean {
+export function isRecursive(fn: Fn): boolean {
   const callers = new Set(fn.incoming.map(({ call }) => call.fn));
   for (const caller of callers) {
     if (caller === fn || callers.size > MOST_CALLERS) return true;

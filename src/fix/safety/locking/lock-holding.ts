@@ -33,7 +33,7 @@ function doubtAbout(workspace: Workspace, fn: Fn, effects: Effects, own: Readonl
   const other = [...effects.unknown.values()].find(mayReenter);
   if (other) return describeUnknown(workspace, other);
   const files = [...effects.files.values()];
-  const isOwn = ({ file }: FileEffect): boolean => [...own].some((key) => file.key === key);
+  const isOwn = ({ file }: FileEffect): boolean => own.has(file.key);
   const lock = [...effects.locks.values()].find(({ call }) => {
     const isOurs = call.apis.every(
       ({ callee }) => callee.module.endsWith("/locks") && /^(withFileLock|updateFile)$/.test(callee.name),
@@ -41,11 +41,8 @@ function doubtAbout(workspace: Workspace, fn: Fn, effects: Effects, own: Readonl
     return !isOurs || files.some((effect) => changesFile(effect.contact) && !isOwn(effect));
   });
   if (lock) return `${wording.cite(lock.call)} would take another lock inside it`;
-  const nested = files.find(
-    (effect) => changesFile(effect.contact) && !isOwn(effect) && isUpdated(workspace, fn, effect),
-  );
-  if (nested)
-    return `${wording.cite(nested.contact.call)} needs a lock of its own inside it, and the two could come in either order`;
+  const nested = doubtAboutNesting(workspace, fn, effects, own);
+  if (nested) return nested;
   for (const start of effects.starts.values()) {
     const { call, runs, kind } = start;
     if (kind === "clearing") continue;
@@ -64,6 +61,22 @@ function doubtAbout(workspace: Workspace, fn: Fn, effects: Effects, own: Readonl
   return undefined;
 }
 
+/** Why code that holds the lock of the paths `own` would wait for another file's, once that file is repaired too. */
+export function doubtAboutNesting(
+  workspace: Workspace,
+  fn: Fn,
+  { files }: Effects,
+  own: ReadonlySet<string>,
+): string | undefined {
+  const nested = [...files.values()].find(
+    (effect) => changesFile(effect.contact) && !own.has(effect.file.key) && isUpdated(workspace, fn, effect),
+  );
+  return (
+    nested &&
+    `${workspace.wording.cite(nested.contact.call)} needs a lock of its own inside it, and the two could come in either order`
+  );
+}
+
 /** `return response.json(…)` gives no promise. */
 function answersRequest({ unknown }: Effects, call: NonNullable<Unknown["call"]>): boolean {
   return (
@@ -74,7 +87,7 @@ function answersRequest({ unknown }: Effects, call: NonNullable<Unknown["call"]>
 }
 
 /** A package's function that is not awaited and gets no callback cannot wait, nor run the project's code. */
-function mayReenter(entry: Unknown): boolean {
+export function mayReenter(entry: Unknown): boolean {
   const { call, reason } = entry;
   if (staysInRequest(entry)) return false;
   return (

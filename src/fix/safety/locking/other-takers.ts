@@ -1,8 +1,9 @@
 import { apiKey, type ApiName } from "../../../catalog/api-name.js";
 import { callersOf, runsAmongOthers } from "../../../analysis/callgraph/callers.js";
-import type { Call, Fn } from "../../../analysis/callgraph/model.js";
+import { type Call, type Fn, methodName } from "../../../analysis/callgraph/model.js";
 import { hasUnseenCallers } from "../../../analysis/callgraph/unseen-callers.js";
 import { noEffects } from "../../../analysis/effects/summary/effects.js";
+import { hasOnlyKnownTargets } from "../../../analysis/effects/summary/known-targets.js";
 import type { Extent } from "../../../analysis/ir/module-ir.js";
 import type { Lock } from "../../../analysis/locksets/lock.js";
 import type { LockForm } from "../../rewrite/locking/lock-shapes.js";
@@ -12,6 +13,7 @@ import { describeSpot } from "../doubts.js";
 import { type Assumed, isOurs, isTakenAsync, locksAt } from "../files/file-locks.js";
 import { mayBeSame, type NamedFile } from "../files/file-names.js";
 import { SharedFiles } from "../files/shared-files.js";
+import { doubtAboutNesting, mayReenter } from "./lock-holding.js";
 import { type Obligation, refuted, unknown } from "../obligation.js";
 
 /** Code that a plan puts under a lock. */
@@ -71,6 +73,8 @@ export function proveWaiters(workspace: Workspace, assumed: Assumed, holds: read
   return [...takers].flatMap((call) => {
     if (call.fn.module.file.isTest) return [];
     const callbacks = call.edges.filter(({ kind }) => kind === "callback");
+    const doubt = doubtAboutHolder(workspace, call);
+    if (doubt) return unknown("lock", doubt);
     const starts =
       callbacks.length > 0
         ? callbacks.map(({ to }) => [to, to.ir.from] as const)
@@ -82,16 +86,40 @@ export function proveWaiters(workspace: Workspace, assumed: Assumed, holds: read
   });
 }
 
-/** The calls that take one of the project's own locks. */
+/**
+ * Why code that holds one of the locks already could come to wait for itself or for its own waiters, as a clause. Ours
+ * lets its holder in again, but only for the same file.
+ */
+function doubtAboutHolder(workspace: Workspace, taker: Call): string | undefined {
+  const { analysis, held, wording } = workspace;
+  const lock = held.takenBy(taker);
+  const tasks = taker.edges.filter(({ kind }) => kind === "callback");
+  const effects = tasks.reduce(
+    (all, edge) => analysis.effects.bodies.lift(analysis.effects.of(edge.to), edge, all),
+    noEffects(),
+  );
+  const [nested] = effects.locks.values();
+  if (nested)
+    return `${wording.cite(nested.call)} takes another lock inside it, and the two could come in either order`;
+  if (!lock || !isOurs(lock)) {
+    const task = taker.site.args.at(methodName(taker) === "then" ? 0 : -1);
+    const isOpen = task !== undefined && (tasks.length === 0 || !hasOnlyKnownTargets(analysis.graph, taker, task));
+    const isUnknown = isOpen || effects.suspends.size > 0 || [...effects.unknown.values()].some(mayReenter);
+    return isUnknown ? `what ${wording.cite(taker)} runs under it may now need it too` : undefined;
+  }
+  const paths = lock.key.kind === "record" ? lock.key.parts : [lock.key];
+  const inner = doubtAboutNesting(workspace, taker.fn, effects, new Set(paths.map(({ key }) => key)));
+  return inner && `${wording.cite(taker)} holds it already, and ${inner}`;
+}
+
+/** The calls that take one of the project's own locks. Any call of a home-made one's helper may. */
 function takersOf({ analysis, held }: Workspace, { call, family, key }: Lock): Call[] {
   const names = call.apis.map(({ callee }) => apiKey(callee));
-  const alike = [
-    ...(names.length > 0 ? analysis.graph.apiCalls((api) => names.includes(apiKey(api))) : []),
-    ...call.targets.flatMap(({ callee }) => callee.incoming.map((edge) => edge.call)),
-  ];
+  const alike = names.length > 0 ? analysis.graph.apiCalls((api) => names.includes(apiKey(api))) : [];
   return [
     call,
     ...alike.filter((other) => held.takenBy(other)?.family === family && held.takenBy(other)?.key.key === key.key),
+    ...call.targets.flatMap(({ callee }) => callee.incoming.map((edge) => edge.call)),
   ];
 }
 
