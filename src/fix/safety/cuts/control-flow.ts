@@ -4,11 +4,6 @@ import { type Call, type Fn, methodName, regionsAround } from "../../../analysis
 import { contactsOf } from "../../../analysis/effects/summary/library-calls.js";
 import { type Region, within } from "../../../analysis/ir/module-ir.js";
 
-/** Whether the region that starts at `from` is one that holds the call, as a `try` does that ends in `return`. */
-export function isAround(fn: Fn, { site }: Call, from: number): boolean {
-  return regionsAt(fn, site.to).some((region) => region.from === from);
-}
-
 /** The regions of `fn` around a point, innermost first. None for the points just outside it. */
 export function regionsAt({ module, ir, id }: Fn, point: number): Region[] {
   return within(point, ir) ? regionsAround(module.ir, point).filter(({ fn }) => fn === id) : [];
@@ -30,12 +25,13 @@ export function isOnEveryPath(fn: Fn, point: number, around: readonly Region[]):
  * may fail before it has waited, even if it is awaited.
  */
 function mayBeJumped({ calls, regions }: Fn, point: number, block: Region): boolean {
-  const mayThrow = ({ apis, targets, site }: Call): boolean =>
-    targets.length > 0 ||
-    (site.to < point &&
-      site.use !== "awaited" &&
-      (apis.length === 0 ||
-        apis.some(({ callee }) => callee.module !== "path" && !callee.name.startsWith("console."))));
+  const mayThrow = (call: Call): boolean => {
+    const { apis, targets, site } = call;
+    const hasWaited = site.use === "awaited" && contactsOf(call).length > 0;
+    const isHarmless =
+      apis.length > 0 && apis.every(({ callee }) => callee.module === "path" || callee.name.startsWith("console."));
+    return targets.length > 0 || (site.to < point && !hasWaited && !isHarmless);
+  };
   return (
     regions.some(({ leaves, to }) => leaves && to < point && within(to, block)) ||
     calls.some((call) => call.site.to <= point && within(call.site.to, block) && mayThrow(call))

@@ -3,6 +3,7 @@ import { type Call, type Edge, type Fn } from "../../../analysis/callgraph/model
 import { addEffects, type Effects, noEffects } from "../../../analysis/effects/summary/effects.js";
 import { isWaitedFor, promiseChainOf } from "../../../analysis/effects/summary/function-facts.js";
 import { contactsOf, libraryEffectOf } from "../../../analysis/effects/summary/library-calls.js";
+import { settlesPromise } from "../../../analysis/effects/summary/promises.js";
 import type { Summaries } from "../../../analysis/effects/summary/summaries.js";
 import { type Region, within } from "../../../analysis/ir/module-ir.js";
 import type { Lock } from "../../../analysis/locksets/lock.js";
@@ -12,7 +13,6 @@ import { passedTests } from "../files/existence.js";
 import type { NamedFile } from "../files/file-names.js";
 import {
   handlersOf,
-  isAround,
   isOnEveryPath,
   mayBeCase,
   outerRegions,
@@ -180,13 +180,8 @@ export class Stretches {
     )
       return false;
     if (call.targets.length > 0) {
-      return call.targets.every(({ callee }) => {
-        const first = this.pausesIn(callee, depth + 1).find(({ site }) => isOnEveryPath(callee, site.to, []));
-        return (
-          first !== undefined &&
-          !callee.regions.some(({ leaves, from }) => leaves && from <= first.site.to && !isAround(callee, first, from))
-        );
-      });
+      const isKnown = this.summaries.bodies.ofResolution(call).unknown.size === 0;
+      return isKnown && call.targets.every(({ callee }) => this.surelyPauses(callee, depth + 1));
     }
     const [api] = call.apis;
     switch (libraryEffectOf(call)) {
@@ -204,16 +199,23 @@ export class Stretches {
           (call.site.use === "awaited" || api.callee.name === "fetch")
         );
       default:
-        return (
-          api?.callee.name === "Promise" &&
-          call.edges.some(({ to }) =>
-            to.calls.some(
-              (inner) => isOnEveryPath(to, inner.site.to, []) && !inner.site.isOptional && startsWaiting(inner),
-            ),
-          )
-        );
+        return api?.callee.name === "Promise" && call.edges.some(({ to }) => settlesLater(to));
     }
   }
+
+  /** A generator's body does not run when it is called. */
+  private surelyPauses(fn: Fn, depth: number): boolean {
+    const first = this.pausesIn(fn, depth).find(({ site }) => isOnEveryPath(fn, site.to, []));
+    if (!first || (fn.ir.generator && !fn.ir.lowered)) return false;
+    const around = regionsAt(fn, first.site.to);
+    return !fn.regions.some((region) => region.leaves && region.from <= first.site.to && !around.includes(region));
+  }
+}
+
+/** Whether a promise's executor always starts a timer or a file operation, and leaves the settling to callbacks. */
+function settlesLater(executor: Fn): boolean {
+  const isSure = (call: Call): boolean => isOnEveryPath(executor, call.site.to, []) && !call.site.isOptional;
+  return executor.calls.some((call) => isSure(call) && startsWaiting(call)) && !executor.calls.some(settlesPromise);
 }
 
 export function isRecursive(fn: Fn): boolean {
