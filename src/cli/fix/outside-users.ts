@@ -35,7 +35,7 @@ export class OutsideUsers {
     const ignored = [...listing.files.filter((path) => !analysed.has(path)), ...scriptsIn(root)];
     const passedOver = [...listing.passedOver]
       .filter((folder) => !/^(node_modules|\.git)$/.test(basename(folder)) && !isLeftOut(listing, folder))
-      .flatMap((folder) => listFiles(folder, root, []).files);
+      .flatMap((folder) => listFiles(folder, root, []).files.filter((path) => !analysed.has(path)));
     return [
       ...ignored.map((path) => ({ text: textOf(path) })),
       ...passedOver.map((path) => {

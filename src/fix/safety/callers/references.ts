@@ -1,16 +1,15 @@
 import { basename } from "node:path";
-import { methodEffectOf } from "../../../catalog/call-effects.js";
 import { PROTOCOL_METHODS } from "../../../catalog/handler-contracts.js";
-import { type Call, type Fn, type Module } from "../../../analysis/callgraph/model.js";
-import { exportsAnything, type ValueUse, valueUsesIn } from "../../../analysis/callgraph/unseen-callers.js";
+import type { Call, Fn, Module } from "../../../analysis/callgraph/model.js";
+import { exportsAnything, valueUsesIn } from "../../../analysis/callgraph/unseen-callers.js";
 import { functionName } from "../../../analysis/checks/wording.js";
-import { COPIES, type Expr, memberOf } from "../../../analysis/ir/module-ir.js";
-import { hasOnlyKnownTargets } from "../../../analysis/effects/summary/known-targets.js";
+import { COPIES, memberOf } from "../../../analysis/ir/module-ir.js";
 import { definitionOf, mayHoldFunction } from "../../../analysis/ir/queries.js";
 import { ITEMS, type PlacedStore } from "../../../analysis/points-to/property-names.js";
 import type { Workspace } from "../../workspace.js";
 import { describeSpot } from "../doubts.js";
 import { Exposure } from "./exposure.js";
+import { computedUsesOf, isBorrowed, mayBeLost } from "./lost-uses.js";
 import { type Objection, refuted, unknown } from "../obligation.js";
 
 /** Follows a function's value to all its uses, since one that is not a call could not be given an `await`. */
@@ -62,7 +61,9 @@ export class References {
             unknown("callers", `${loader.file.name} loads modules by computed names, and may call ${name}`),
           );
         if (use.kind === "member" && !member.startsWith("#"))
-          follow("[]", () => objections.push(...this.computedCalls(fn, calls, isLocal ? [module] : undefined)));
+          follow("[]", () =>
+            objections.push(...computedUsesOf(this.workspace, fn, calls, isLocal ? [module] : undefined)),
+          );
         const handOver = isPrivate || member.startsWith("#") ? undefined : exposure.handOverOf(fn);
         if (handOver)
           objections.push(
@@ -80,7 +81,8 @@ export class References {
                 else if (isBorrowed(reader, expr) && pointsTo.valuesOf(reader, expr).length === 0)
                   objections.push(unknown("callers", `${reader.file.name} borrows a method that may be ${name}`));
                 else if (
-                  this.mayBeLost(
+                  mayBeLost(
+                    this.workspace,
                     reader,
                     expr,
                     next,
@@ -127,41 +129,6 @@ export class References {
       analysis.graph.modules.some(mocks)
     );
   }
-
-  /** Calls such as `this[name]()` on an object that holds `fn`, where the graph does not list it among their targets. */
-  private computedCalls(fn: Fn, known: ReadonlySet<Call>, modules: readonly Module[] | undefined): Objection[] {
-    const { graph } = this.workspace.analysis;
-    const calls = modules?.flatMap(computedCallsIn).map(([, call]) => call) ?? graph.index(computedCallsIn).get("");
-    const lost = calls.find((call) => {
-      const { module } = call.fn;
-      const callee = definitionOf(module.ir, call.site.callee);
-      const member = callee.kind === "item" && memberOf(callee.object, fn.ir.name);
-      return member && !known.has(call) && graph.pointsTo.functionsOf(module, member).includes(fn);
-    });
-    return lost ? [unknown("callers", `${this.workspace.wording.cite(lost)} may be a call of it too`)] : [];
-  }
-
-  /** Whether a call of a method by the same name is on an object that is not known, or not known in full. */
-  private mayBeLost(module: Module, expr: Expr, use: ValueUse, origin: ValueUse, isInData: boolean): boolean {
-    if (use.kind !== "call" || expr.kind !== "member") return false;
-    if (methodEffectOf(expr.name) && origin.kind === "member" && origin.isExport) return false;
-    const { pointsTo } = this.workspace.analysis.graph;
-    if (use.call.targets.length === 0) return pointsTo.valuesOf(module, expr.object).length === 0;
-    // Only plain data is ever dropped from the graph.
-    return isInData && !hasOnlyKnownTargets(this.workspace.analysis.graph, use.call);
-  }
-}
-
-/** Whether a member is run by way of `call`, `apply` or `bind`. */
-function isBorrowed(module: Module, expr: Expr): boolean {
-  const { ofMember } = valueUsesIn(module);
-  return ["call", "apply", "bind"].some((name) =>
-    ofMember.get(name)?.some((use) => use.expr.kind === "member" && use.expr.object === expr),
-  );
-}
-
-function computedCallsIn({ calls, ir }: Module): [string, Call][] {
-  return calls.flatMap((call) => (definitionOf(ir, call.site.callee).kind === "item" ? [["", call]] : []));
 }
 
 function membersUsed(module: Module): [string, Module][] {
