@@ -15,6 +15,8 @@ export interface Counterpart extends ApiName {
   readonly differs?: string;
   /** What the synchronous form takes for a second argument that is left out, and the async one does not. */
   readonly secondArgument?: string;
+  /** Only the synchronous form refuses a first argument that is `undefined` or `null`. */
+  readonly takesNothing?: boolean;
 }
 
 type Facts = Omit<Counterpart, keyof ApiName | "twin">;
@@ -60,8 +62,11 @@ export const counterparts: ReadonlyMap<string, Counterpart> = byApi([
   ...twins("tinyglobby", "glob", { form: "sibling", differs: "it lists the files in no fixed order" }),
   ...twins("eslint-plugin-interlock/locks", "writeFileAtomic", { form: "sibling" }),
   ...twins("crypto", "pbkdf2 scrypt hkdf generateKey generatePrime checkPrime", { form: "callback" }),
-  ...twins("zlib", "deflate deflateRaw inflate inflateRaw gzip gunzip unzip", { form: "callback" }),
-  ...twins("zlib", "brotliCompress brotliDecompress zstdCompress zstdDecompress", { form: "callback" }),
+  ...twins("zlib", "deflate deflateRaw inflate inflateRaw gzip gunzip unzip", { form: "callback", takesNothing: true }),
+  ...twins("zlib", "brotliCompress brotliDecompress zstdCompress zstdDecompress", {
+    form: "callback",
+    takesNothing: true,
+  }),
 ]);
 
 /** The options that mean the same to `exec` as to `execSync`. */

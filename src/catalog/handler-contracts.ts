@@ -35,6 +35,9 @@ export const DECLARED_REQUEST_HANDLERS = set(
 /** Packages that await a handler, and treat its rejection as they treat a throw. */
 export const AWAITING_FRAMEWORK = /^(koa|koa-router|@koa\/router|hono|h3|electron|@modelcontextprotocol\/.*)$/;
 
+/** What those frameworks' middleware calls its first parameter. */
+export const CONTEXT_PARAMETER = /^(ctx|context|c)$/;
+
 /** Under these a throw and a rejection both end the process. */
 export const BARE_SERVER = /^(https?|http2)$/;
 

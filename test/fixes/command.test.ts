@@ -180,6 +180,28 @@ test.each([
   },
 );
 
+test.each([
+  MISSING.slice(0, -1),
+  `(${MISSING.slice(0, -1)})`,
+  `\n  ${MISSING.slice(0, -1)}`,
+  `{ ${MISSING} }`,
+  `{${MISSING.slice(0, -1)}}`,
+])("so does one with the short body %j", async (body) => {
+  const header = 'const fs = require("fs");\nconst app = require("express")();\n';
+  const root = installedProject({
+    "node_modules/express/index.js":
+      "module.exports = () => ({ get(path, handler) { globalThis.handler = handler; } });",
+    "main.js": `${header}app.get("/", (req, res) => ${body});\n`,
+  });
+  expect(fixByCommand(root).status).toBe(0);
+  expect(read(root, "main.js")).toMatch(
+    /next\) => \{\n {2}try \{\n {4}\S.*\n {2}\} catch \(error\) \{\n {4}next\(error\);\n {2}\}\n\}\);\n$/,
+  );
+  expect(await run(root, 'require("./main"); handler({}, { send() {} }, ({ code }) => console.log(code))')).toBe(
+    "ENOENT",
+  );
+});
+
 test("a handler gets no `next` that the project's own type of the application lacks", () => {
   const root = installedProject({
     "main.ts": `import fs from "node:fs";\nimport type { Request, Response } from "express";

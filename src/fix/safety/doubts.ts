@@ -1,6 +1,6 @@
 import type { Spot } from "../../analysis/callgraph/model.js";
 import type { MemoryEffect, Start, Unknown } from "../../analysis/effects/summary/effects.js";
-import { spellPlace } from "../../analysis/effects/summary/places.js";
+import { spellPlace } from "../../analysis/effects/summary/place.js";
 import type { Workspace } from "../workspace.js";
 
 /** Why it is not known what some code does, as a clause. */

@@ -4,17 +4,16 @@ import { type Call, type Fn, spotOf } from "../../analysis/callgraph/model.js";
 import { hasUnseenCallers } from "../../analysis/callgraph/unseen-callers.js";
 import { noEffects } from "../../analysis/effects/summary/effects.js";
 import { contactsOf, libraryEffectOf } from "../../analysis/effects/summary/library-calls.js";
-import { CLOCK } from "../../analysis/effects/summary/places.js";
+import { CLOCK } from "../../analysis/effects/summary/place.js";
 import type { Extent } from "../../analysis/ir/module-ir.js";
 import { definitionOf } from "../../analysis/ir/queries.js";
 import { hasTrait, type SymbolicValue } from "../../analysis/paths/symbolic-value.js";
 import type { AsyncCounterpart } from "../rewrite/edit-set.js";
 import { FixSite } from "../fix-site.js";
 import type { Workspace } from "../workspace.js";
-import { listerOf } from "./files/directory-observers.js";
-import { makesFolder } from "./files/existence.js";
 import { type Assumed, unlockedWriter } from "./files/file-locks.js";
 import { folderRivalOf, proveFileUse } from "./files/file-rivals.js";
+import { doubtAboutHalfDone } from "./files/half-done.js";
 import { fanOutOf, proveCut } from "./cuts/interruption.js";
 import { type Hold, proveEarlierHolders, proveWaiters, proveWaysOfWaiting } from "./locking/other-takers.js";
 import { type Obligation, provedUnless, refuted, unknown } from "./obligation.js";
@@ -59,15 +58,12 @@ export function proveConversion(
   const fanOut = opensMany || own.unknown.size > 0 ? fanOutOf(assumed, fn) : undefined;
   const site = FixSite.of(workspace, fn.module)!;
   const folder = isAtomic ? folderRivalOf(site, contacts[0]!) : undefined;
-  const isPlainWrite =
-    !isAtomic && contacts.some(({ effect }) => /^(write|append|create)$/.test(effect)) && !makesFolder(call!);
-  const lister = (isPlainWrite ? workspace.usesThrough(call!) : []).map((use) => listerOf(site, use)).find(Boolean);
   return [
     ...contacts.map((contact) =>
       proveFileUse(workspace, assumed, isAtomic ? { ...contact, effect: "write" } : contact, counterpart),
     ),
     provedUnless("file", folder && `${wording.cite(folder)} could meet its temporary file`),
-    provedUnless("file", lister && `${wording.cite(lister.access.call)} could find the file half written`),
+    provedUnless("file", !isAtomic && contacts[0] && doubtAboutHalfDone(site, contacts[0])),
     provedUnless("file", contacts.length > 0 && changeOfFolder(workspace)),
     provedUnless("counterpart", call?.apis[0] && doubtAboutCallee(workspace, call)),
     ...proveCut(workspace, assumed, { fn, from, to, call, effects }),

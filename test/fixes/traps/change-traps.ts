@@ -1,4 +1,4 @@
-import { CUT, PAGE, route, SETTLE, type Trap } from "./trap.js";
+import { BUSY, CUT, PAGE, route, SETTLE, type Trap } from "./trap.js";
 
 /** A handler that looks at `state` on both sides of a cut, which is in `between` if that is given, while another does `change`. */
 const twice = (setup: string, state: string, change: string, between = "", files?: Trap["files"]): Trap => ({
@@ -99,7 +99,7 @@ export const CHANGE_TRAPS: Record<string, Trap> = {
   "a folder that the next listener looks for": {
     program: `export const seen = []; process.on("done", async () => { fs.mkdirSync("box", { recursive: true }); });
       process.on("done", () => seen.push(fs.existsSync("box")));`,
-    driver: `for (let thread = 0; thread < 4; thread++) require("node:crypto").pbkdf2("", "", 20000, 8, "sha1", () => {});
+    driver: `${BUSY}
       process.emit("done"); return app.seen;`,
   },
 

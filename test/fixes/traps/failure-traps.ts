@@ -1,4 +1,4 @@
-import { PAGE, route, type Trap } from "./trap.js";
+import { BUSY, library, PAGE, route, type Trap } from "./trap.js";
 
 /** Express catches what a handler throws, and hands it on like what it gives to `next`. */
 const CATCHING = `module.exports = () => ({ get: (_, run) => (globalThis.send = (query) => new Promise((done) => {
@@ -56,6 +56,31 @@ export const FAILURE_TRAPS: Record<string, Trap> = {
     },
   },
 
+  "data that a client leaves out of a compression": {
+    program: `import zlib from "node:zlib"; ${route('try { zlib.gzipSync(req.query.text); res.end("ok"); } catch { res.end("bad"); }')}`,
+    driver: 'return send("get", {});',
+  },
+  "middleware that answers if nothing has": {
+    program: `server.use((req, res, next) => { next(); if (!res.headersSent) res.end("none"); }); ${route(`res.end(${PAGE});`)}`,
+    driver: 'return send("get");',
+  },
+  "middleware of Koa's that does not wait for the next": {
+    program: `import Koa from "koa"; export const koa = new Koa();
+      koa.use((ctx, next) => { next(); }); koa.use((ctx) => { ctx.body = ${PAGE}; });`,
+    driver: "return app.koa.answer({});",
+    files: library(
+      "koa",
+      `export default class { all = []; use(one) { this.all.push(one); }
+        async answer(ctx) { const next = async () => this.all.shift()(ctx, next); await next(); return ctx.body; } }`,
+    ),
+  },
+  "an async handler of Fastify's that ends with a call": {
+    program: `import Fastify from "fastify"; async function sendPage(reply) { reply.send(${PAGE}); }
+      Fastify().get("/", async (request, reply) => { sendPage(reply); });`,
+    driver: "let sent; await handler({}, { send: (text) => (sent = text) }); return sent;",
+    files: library("fastify", "export default () => ({ get(path, handler) { globalThis.handler = handler; } });"),
+  },
+
   "a bad name that a `catch` answers": named("", `let text; try { text = ${READ}; } catch { return "bad"; }`),
   "a bad name that a helper forgives": named(
     `async function load(name) { try { return ${READ}; } catch { return null; } }`,
@@ -74,7 +99,7 @@ export const FAILURE_TRAPS: Record<string, Trap> = {
       export function take(file) { bus.emit("upload", file); fs.unlinkSync(file); }`,
     driver: `return new Promise((done) => {
       process.on("unhandledRejection", (error) => done(error.code));
-      for (let thread = 0; thread < 4; thread++) require("node:crypto").pbkdf2("", "", 20000, 8, "sha1", () => {});
+      ${BUSY}
       app.take("page"); setTimeout(done, 300, "read");
     });`,
   },

@@ -12,6 +12,9 @@ export const CUT = 'fs.statSync("page");';
 export const PAGE = 'fs.readFileSync("page", "utf8")';
 /** Lets a request do all that it can without the event loop. */
 export const SETTLE = "for (let n = 0; n < 20; n++) await null;";
+/** Holds up the threads that do file operations. */
+export const BUSY =
+  'for (let thread = 0; thread < 4; thread++) require("node:crypto").pbkdf2("", "", 20000, 8, "sha1", () => {});';
 export const TWICE = 'await both("get"); return send("get");';
 export const ECHO = 'return both("get");';
 

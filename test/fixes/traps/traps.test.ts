@@ -10,6 +10,7 @@ import { FAILURE_TRAPS } from "./failure-traps.js";
 import { FILE_TRAPS } from "./file-traps.js";
 import { LOCK_TRAPS } from "./lock-traps.js";
 import { MIDDLEWARE_TRAPS } from "./middleware-traps.js";
+import { PRIVATE_TRAPS } from "./private-traps.js";
 import { STATE_TRAPS } from "./state-traps.js";
 import type { Trap } from "./trap.js";
 
@@ -23,6 +24,7 @@ const TRAPS = {
   ...FILE_TRAPS,
   ...ATOMIC_TRAPS,
   ...LOCK_TRAPS,
+  ...PRIVATE_TRAPS,
 };
 
 /** As much of Express as passes a request through its middleware to a handler. */

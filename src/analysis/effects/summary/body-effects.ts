@@ -21,7 +21,8 @@ import { hasOnlyKnownTargets } from "./known-targets.js";
 import { alwaysBlocks, contactsOf, isLogging, libraryEffectOf } from "./library-calls.js";
 import { isFixed, isMadeWithin, isPlainFunction, mayKeepPosition } from "./makers.js";
 import { isReassigned } from "./mutations/mutations.js";
-import { CLOCK, EVERYTHING, ITEM, type Place, placeOf, type Places, RESULT, stepOf } from "./places.js";
+import { CLOCK, EVERYTHING, ITEM, type Place, placeOf, RESULT, stepOf } from "./place.js";
+import type { Places } from "./places.js";
 import {
   holdsPromise,
   isInExecutor,
@@ -199,6 +200,8 @@ export class BodyEffects {
       return;
     }
     const library = libraryEffectOf(call);
+    if (name === "getTime" || apis.some(({ callee }) => callee.name === "Date.now"))
+      addEffect(into, "reads", CLOCK.key, { spot, place: CLOCK });
     // A callback that the graph names may be one of several.
     if (parts.length > 0 && site.args.some((arg) => this.mayBeOtherFunction(call, arg)))
       addUnknown(into, { spot, call, reason: "other-targets" });
@@ -264,8 +267,6 @@ export class BodyEffects {
       if (!contact.sync && call.edges.length === 0 && !isWaitedFor(call)) start("promise", []);
     }
     if (call.apis.some(({ callee }) => callee.name === "console.log")) addEffect(into, "prints", "", { spot, call });
-    if (call.apis.some(({ callee }) => callee.name === "Date.now"))
-      addEffect(into, "reads", CLOCK.key, { spot, place: CLOCK });
     if (effect === "lock") addEffect(into, "locks", key, { spot, call });
     else if (effect === "exits") start("exit");
     else if (effect === "clears-timer") start("clearing");

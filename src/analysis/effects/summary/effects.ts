@@ -1,7 +1,7 @@
 import type { Call, Fn, Spot } from "../../callgraph/model.js";
 import type { SymbolicValue } from "../../paths/symbolic-value.js";
 import type { FileContact } from "./library-calls.js";
-import type { Place } from "./places.js";
+import type { Place } from "./place.js";
 
 /** What running some code does, with all that it calls and waits for. Each table is keyed so as to hold no double. */
 export interface Effects {

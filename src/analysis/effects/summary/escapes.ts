@@ -5,7 +5,8 @@ import type { Expr } from "../../ir/module-ir.js";
 import { memo } from "../../maps.js";
 import { factsOf, isWaitedFor, mentionsOf } from "./function-facts.js";
 import { libraryEffectOf } from "./library-calls.js";
-import { ITEM, type Places } from "./places.js";
+import { ITEM } from "./place.js";
+import type { Places } from "./places.js";
 
 /** How many helpers deep an argument is followed before it is taken to be kept. */
 const DEEPEST_HELPER = 3;

@@ -4,7 +4,7 @@ import { type Fn, functionAt, type Module } from "../../callgraph/model.js";
 import { type Expr, memberOf } from "../../ir/module-ir.js";
 import { factsOf } from "./function-facts.js";
 import { isReassigned } from "./mutations/mutations.js";
-import { type Place, placeOf } from "./places.js";
+import { type Place, placeOf } from "./place.js";
 
 /** The IR's name for a method under a symbol, such as `Symbol.iterator`. */
 const COMPUTED = "[computed]";

@@ -3,7 +3,7 @@ import type { Call, Fn } from "../../callgraph/model.js";
 import type { Expr } from "../../ir/module-ir.js";
 import { definitionOf } from "../../ir/queries.js";
 import { isReassigned } from "./mutations/mutations.js";
-import type { Place } from "./places.js";
+import type { Place } from "./place.js";
 
 /** Whether a call's first argument is one of the language's own functions, such as `Boolean` or `JSON.parse`. */
 export function isPlainFunction({ fn: { module }, site: { args } }: Call): boolean {

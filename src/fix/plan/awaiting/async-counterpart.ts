@@ -12,7 +12,7 @@ import { awaitInstead, promisify, sibling } from "../../rewrite/calls/callees.js
 import { type AsyncCounterpart, type EditSet, together } from "../../rewrite/edit-set.js";
 import { sleepInstead } from "../../rewrite/calls/sleep.js";
 import { subprocess } from "../../rewrite/calls/subprocess.js";
-import { doubtAboutData, isSpelledOut } from "../../safety/files/rewritten-files.js";
+import { comesFromClient, doubtAboutData, isSpelledOut } from "../../safety/files/rewritten-files.js";
 import { SharedFiles } from "../../safety/files/shared-files.js";
 import { ATOMIC_PACKAGE, ofAtomicPackage } from "./atomic-package.js";
 
@@ -30,7 +30,7 @@ export function counterpartOf(site: FixSite, call: Call): AsyncCounterpart | und
   if (module === ATOMIC_PACKAGE && name === "sync") return ofAtomicPackage(site, call, node);
   const row = counterparts.get(apiKey(api.callee));
   if (!row) return undefined;
-  if (row.form === "callback") return promisified(site, node, row);
+  if (row.form === "callback") return promisified(site, call, node, row);
   const { ir } = call.fn.module;
   const given = call.site.args[row.optionsAt ?? -1];
   const options = given && definitionOf(ir, given);
@@ -93,7 +93,12 @@ function existence(site: FixSite, node: CallNode, origin: string): AsyncCounterp
   return { name, change };
 }
 
-function promisified(site: FixSite, node: CallNode, { module, twin }: Counterpart): AsyncCounterpart | undefined {
+function promisified(
+  site: FixSite,
+  call: Call,
+  node: CallNode,
+  { module, twin, takesNothing }: Counterpart,
+): AsyncCounterpart | undefined {
   // The typings of `promisify` know only the three-argument `scrypt`, and not its result.
   const isUntyped = site.isTypeScript && module === "crypto" && twin !== "pbkdf2";
   if (isUntyped && (twin !== "scrypt" || node.arguments.length > 3)) return undefined;
@@ -102,7 +107,12 @@ function promisified(site: FixSite, node: CallNode, { module, twin }: Counterpar
     promisify(site, draft, node, module, twin);
     draft.await(node, isUntyped ? " as Buffer" : "");
   };
-  return { name: twin, change };
+  const isSent = takesNothing && call.site.args[0] && comesFromClient(call.fn.module, call.site.args[0]);
+  return {
+    name: twin,
+    change,
+    doubt: isSent ? "the client could leave the data out, which only the synchronous form refuses" : undefined,
+  };
 }
 
 /** The promise forms take a path or a `FileHandle`, never a number. */

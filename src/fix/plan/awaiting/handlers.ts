@@ -1,8 +1,8 @@
-import { AWAITING_FRAMEWORK, BARE_SERVER } from "../../../catalog/handler-contracts.js";
+import { AWAITING_FRAMEWORK, BARE_SERVER, CONTEXT_PARAMETER } from "../../../catalog/handler-contracts.js";
 import { type Call, type Edge, type Fn, methodName, receiverOf } from "../../../analysis/callgraph/model.js";
 import { descendants, type FunctionNode, is } from "../../../syntax/nodes.js";
 import type { FixSite } from "../../fix-site.js";
-import { forwardErrors } from "../../rewrite/functions/declare-async.js";
+import { forwardErrors, mayForwardErrors } from "../../rewrite/functions/declare-async.js";
 import { throwsNothing } from "../../safety/callers/throws.js";
 import { handlesRequests, isDeclaredHandler, listenersOf } from "../../safety/cuts/entries.js";
 import { type Objection, refuted, unknown } from "../../safety/obligation.js";
@@ -27,7 +27,7 @@ export function asHandler(
   if (isAll(BARE_SERVER)) return rejectionDiffers(site.workspace);
   if (!handlesRequests(fn)) return [unknown("callers", `what runs ${label} does not wait for it`)];
   const names = fn.ir.parameters.map(({ name }) => name);
-  const isMiddleware = names.at(-1) === "next" && /^(ctx|context|c)$/.test(names[0]!);
+  const isMiddleware = names.at(-1) === "next" && CONTEXT_PARAMETER.test(names[0]!);
   if (isAll(AWAITING_FRAMEWORK) && !isMiddleware) return [];
   const isExpress =
     isAll(/^express$/) ||
@@ -36,13 +36,13 @@ export function asHandler(
   const { body, params } = node;
   const uncaught = [unknown("callers", `Express 4 does not catch a rejection of ${label}`)];
   // A pattern among the parameters can throw before any `try` in the body.
-  if (!is(body, "BlockStatement") || !params.every((param) => is(param, "Identifier"))) return uncaught;
-  if (body.body.every((statement) => throwsNothing(site, fn, statement))) return [];
+  if (!params.every((param) => is(param, "Identifier"))) return uncaught;
+  if (is(body, "BlockStatement") && body.body.every((statement) => throwsNothing(site, fn, statement))) return [];
   const isFree =
     params.length > 2 ||
     !descendants(site.source, node).some((inner) => is(inner, "Identifier") && inner.name === "next");
   const isCalled = fn.incoming.some(({ kind }) => kind === "call");
-  if (params.length < 2 || !isFree || isCalled || body.loc.start.line === body.loc.end.line) return uncaught;
+  if (params.length < 2 || !isFree || isCalled || !mayForwardErrors(site, node)) return uncaught;
   if (params.length === 2 && callbacks.some(({ call }) => isTypedByProject(site, call))) return uncaught;
   // A handler for errors has the error before the usual three, and one for a parameter its value after them.
   const next = names[params.length === 4 && !isRegisteredBy("param") ? 3 : 2];

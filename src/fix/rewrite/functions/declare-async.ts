@@ -48,20 +48,43 @@ export function forwardErrors(
   const isTyped = isTypeScript && params.some((param) => "typeAnnotation" in param && param.typeAnnotation);
   if (given === undefined)
     draft.insert(params[1]!.range[1], `, next${isTyped ? ": (error: unknown) => void" : ""}`, "close");
-  const outer = newline + indentOf(source, source.getLastToken(body)!);
+  const isBlock = is(body, "BlockStatement");
+  const outer = newline + indentOf(source, isBlock ? source.getLastToken(body)! : node);
   const inner = outer + indent;
-  const directive = is(body, "BlockStatement") ? body.body.findLast(isDirective) : undefined;
-  const open = directive ? lastPieceOf(source, directive) : source.getFirstToken(body)!;
-  const close = source.getLastToken(body)!;
-  const last = source.getTokenBefore(close, { includeComments: true })!;
-  draft.insert(open.range[1], `${inner}try {`, "before");
-  indentLines(source, draft, [body], open.loc.end.line + 1, last.loc.end.line);
   const returns = isTypeScript ? "return " : "";
+  const handler = `${inner}} catch (error) {${inner}${indent}${returns}${next}(error)${semicolon}${inner}}`;
+  if (isBlock && body.loc.start.line < body.loc.end.line) {
+    const directive = body.body.findLast(isDirective);
+    const open = directive ? lastPieceOf(source, directive) : source.getFirstToken(body)!;
+    const last = source.getTokenBefore(source.getLastToken(body)!, { includeComments: true })!;
+    draft.insert(open.range[1], `${inner}try {`, "before");
+    indentLines(source, draft, [body], open.loc.end.line + 1, last.loc.end.line);
+    return draft.insert(last.range[1], handler, "after");
+  }
+  const open = isBlock ? source.getFirstToken(body)! : source.getTokenBefore(body, { filter: isArrow })!;
+  const first = source.getTokenAfter(open, { includeComments: true })!;
+  const last = isBlock ? source.getTokenBefore(source.getLastToken(body)!, { includeComments: true })! : node;
+  if (open.range[1] < first.range[0]) draft.replace([open.range[1], first.range[0]], "");
   draft.insert(
-    last.range[1],
-    `${inner}} catch (error) {${inner}${indent}${returns}${next}(error)${semicolon}${inner}}`,
-    "after",
+    first.range[0],
+    `${isBlock ? "" : " {"}${inner}try {${inner}${indent}${isBlock ? "" : returns}`,
+    "before",
   );
+  draft.insert(last.range[1], `${isBlock ? "" : semicolon}${handler}${outer}${isBlock ? "" : "}"}`, "after");
+  if (isBlock && last.range[1] < body.range[1] - 1) draft.replace([last.range[1], body.range[1] - 1], "");
+}
+
+/** Whether `forwardErrors` can put a function's body in a `try` with its meaning and its type unchanged. */
+export function mayForwardErrors({ source }: FixSite, node: FunctionNode): boolean {
+  const { body, returnType } = node;
+  if (is(body, "BlockStatement")) return body.loc.start.line < body.loc.end.line || !body.body.some(isDirective);
+  // A line break after the new `return` would end it.
+  const arrow = source.getTokenBefore(body, { filter: isArrow })!;
+  return !returnType && source.getCommentsAfter(arrow).length === 0;
+}
+
+function isArrow({ value }: { readonly value: string }): boolean {
+  return value === "=>";
 }
 
 /** Where the type of a JSDoc `@returns` is, which TypeScript checks in a JavaScript file. */

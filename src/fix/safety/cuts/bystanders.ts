@@ -1,7 +1,7 @@
 // The promises and callers around a new `await` that do not wait for it.
 import { isBuiltin } from "node:module";
 import { PROMISE_METHODS } from "../../../catalog/callback-takers.js";
-import { CLOSED_AFTER, RESPONSE_PARAMETER } from "../../../catalog/handler-contracts.js";
+import { BARE_SERVER, CLOSED_AFTER, RESPONSE_PARAMETER } from "../../../catalog/handler-contracts.js";
 import { type Call, type Edge, type Fn, methodName, regionsAround } from "../../../analysis/callgraph/model.js";
 import type { Effects } from "../../../analysis/effects/summary/effects.js";
 import { promiseChainOf } from "../../../analysis/effects/summary/function-facts.js";
@@ -128,7 +128,14 @@ export function leftBehind(workspace: Workspace, { call, iterates }: Edge): Obje
     handlesRequests(fn) &&
     // A handler that answers by returning would do so before the call is done.
     RESPONSE_PARAMETER.test(fn.ir.parameters[1]?.name ?? "") &&
+    (!fn.ir.async || ignoresResult(fn)) &&
     fn.calls.at(-1) === promiseChainOf(call).at(-1) &&
     effects.reads.size + effects.writes.size === 0;
   return isLast ? [] : [unknown("callers", `${cited} is not awaited, and its caller goes on as if it had finished`)];
+}
+
+/** Fastify, for one, answers when an async handler's promise is resolved. */
+function ignoresResult({ incoming }: Fn): boolean {
+  const modules = incoming.flatMap(({ call }) => call.apis.map(({ callee }) => callee.module));
+  return modules.length > 0 && modules.every((module) => module === "express" || BARE_SERVER.test(module));
 }

@@ -18,7 +18,8 @@ import {
   receiverOf,
 } from "../../../analysis/callgraph/model.js";
 import type { Unknown } from "../../../analysis/effects/summary/effects.js";
-import { ITEM, type Place, Places, RESULT } from "../../../analysis/effects/summary/places.js";
+import { ITEM, type Place, RESULT } from "../../../analysis/effects/summary/place.js";
+import { Places } from "../../../analysis/effects/summary/places.js";
 import { COPIES, stringOf } from "../../../analysis/ir/module-ir.js";
 import { definitionOf } from "../../../analysis/ir/queries.js";
 import type { PointsTo } from "../../../analysis/points-to/points-to.js";

@@ -1,5 +1,10 @@
 import { SHARED_THROUGH_REQUEST } from "../../../catalog/call-effects.js";
-import { HOOK_METHODS, HOOK_REGISTRARS, REQUEST_PARAMETER } from "../../../catalog/handler-contracts.js";
+import {
+  CONTEXT_PARAMETER,
+  HOOK_METHODS,
+  HOOK_REGISTRARS,
+  REQUEST_PARAMETER,
+} from "../../../catalog/handler-contracts.js";
 import { type Call, type Fn, methodName, type Module } from "../../../analysis/callgraph/model.js";
 import {
   addEffects,
@@ -9,7 +14,7 @@ import {
   type Unknown,
 } from "../../../analysis/effects/summary/effects.js";
 import { changesFile, libraryEffectOf } from "../../../analysis/effects/summary/library-calls.js";
-import { EVERYTHING, ITEM, overlap, type Place, RESULT, spellPlace } from "../../../analysis/effects/summary/places.js";
+import { EVERYTHING, ITEM, overlap, type Place, RESULT, spellPlace } from "../../../analysis/effects/summary/place.js";
 import type { Expr } from "../../../analysis/ir/module-ir.js";
 import { definitionOf } from "../../../analysis/ir/queries.js";
 import type { Workspace } from "../../workspace.js";
@@ -17,6 +22,7 @@ import { cite, describeSpot } from "../doubts.js";
 import { mayBeSame, type NamedFile } from "../files/file-names.js";
 import { SharedFiles } from "../files/shared-files.js";
 import { type Objection, unknown } from "../obligation.js";
+import { regionsAt } from "./control-flow.js";
 import {
   belongsToRequest,
   handlesRequests,
@@ -52,18 +58,20 @@ export class Middleware {
       .index(exitsIn)
       .get("")
       .map(([fn, next]) => {
-        const { regionAt } = fn.module.ir;
         const point = next?.site.to ?? fn.ir.to + 1;
         const after = next ? stretches.after(fn, point).effects : noEffects();
         const helper = workspace.analysis.effects.bodies.of(
           fn,
           (at) => at === point && (next?.site.args.length ?? 0) > 0,
         );
+        const isInCatch = (at: number): boolean => regionsAt(fn, at).some(({ kind }) => kind === "catch");
+        // Koa answers when its middleware has returned.
         const answers =
           next?.site.use === "discarded" &&
-          [...after.unknown.values()].some(
-            (entry) => mayAnswer(entry) && entry.call?.fn === fn && regionAt[entry.spot.point] === regionAt[point],
-          );
+          (CONTEXT_PARAMETER.test(fn.ir.parameters[0]?.name ?? "") ||
+            [...after.unknown.values()].some(
+              (entry) => mayAnswer(entry) && entry.call?.fn === fn && !isInCatch(entry.spot.point),
+            ));
         return {
           fn,
           answers,

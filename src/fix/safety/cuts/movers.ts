@@ -1,16 +1,7 @@
-import { FLEETING_MEMBERS } from "../../../catalog/call-effects.js";
 import type { Spot } from "../../../analysis/callgraph/model.js";
-import {
-  type Effects,
-  type FileEffect,
-  sizeOf,
-  spotKey,
-  type Start,
-} from "../../../analysis/effects/summary/effects.js";
+import { type Effects, type FileEffect, sizeOf, spotKey } from "../../../analysis/effects/summary/effects.js";
 import { changesFile } from "../../../analysis/effects/summary/library-calls.js";
-import { CLOCK, spellPlace } from "../../../analysis/effects/summary/places.js";
 import { within } from "../../../analysis/ir/module-ir.js";
-import { textOf } from "../../../analysis/ir/queries.js";
 import type { Workspace } from "../../workspace.js";
 import { cite, describePlace, describeSpot, describeUnknown } from "../doubts.js";
 import { makesFolder, onlySparesMkdir } from "../files/existence.js";
@@ -19,25 +10,17 @@ import { mayBeSame, mayHold, type NamedFile } from "../files/file-names.js";
 import { outsideWriterOf, packageUserOf } from "../files/outside-writers.js";
 import { SharedFiles } from "../files/shared-files.js";
 import { type Objection, refuted, unknown } from "../obligation.js";
-import { belongsToRequest, handlesRequests, mayAnswer, mayChangeAlone, renders, staysInRequest } from "./entries.js";
+import { belongsToRequest, handlesRequests, mayChangeAlone, renders, staysInRequest } from "./entries.js";
 import { Middleware } from "./middleware.js";
 import { mayChange, splitMemory } from "./shared-memory.js";
 import type { Stretch } from "./stretches.js";
+import { judgeTiming } from "./timing.js";
 
 /**
  * Who starts an invocation. Requests are `independent`. Events come in an order, and `unseen` callers may count on
  * theirs, although they are taken to await the result.
  */
 export type Origin = "independent" | "event" | "unseen";
-
-/** What must not come late, by the call that does it. */
-const LATE: Partial<Record<Start["kind"], (cited: string) => string>> = {
-  listener: (cited) => `an event could come before ${cited} listens for it`,
-  clearing: (cited) => `the timer could fire before ${cited} clears it`,
-  exit: (cited) => `other code would run before ${cited} ends the process`,
-};
-
-const TRANSACTION = /^\s*(begin|savepoint|start\s*transaction)/i;
 
 /**
  * Lipton's reduction. Code that touches nothing that others change is a *mover*: it commutes with whatever runs at the
@@ -46,7 +29,7 @@ const TRANSACTION = /^\s*(begin|savepoint|start\s*transaction)/i;
 export function judgeStretch(workspace: Workspace, assumed: Assumed, stretch: Stretch, origin: Origin): Objection[] {
   const judge = new Judge(workspace, assumed, stretch);
   return [
-    judge.timing(),
+    judgeTiming(workspace, stretch, (part) => judge.stays(part) !== undefined),
     judge.isolation(),
     stretch.isFirst && origin !== "independent" ? judge.order(origin) : undefined,
     stretch.isFirst && handlesRequests(stretch.fn)
@@ -64,43 +47,6 @@ class Judge {
     private readonly stretch: Stretch,
   ) {
     this.files = workspace.one(SharedFiles);
-  }
-
-  timing(): Objection | undefined {
-    const { before, during, after } = this.stretch;
-    const { workspace } = this;
-    for (const { call } of before.unknown.values()) {
-      const [text] = call?.site.args ?? [];
-      const begins = text ? TRANSACTION.test(textOf(call!.fn.module.ir, text)) : false;
-      if (begins && call!.site.use !== "awaited") return refuted("timing", "a transaction is open");
-    }
-    for (const start of after.starts.values()) {
-      const late = LATE[start.kind];
-      if (late) return unknown("timing", late(cite(workspace, start)));
-    }
-    for (const start of before.starts.values()) {
-      if (start.kind === "callback" || start.kind === "promise")
-        return unknown("timing", `what ${cite(workspace, start)} starts could now finish first`);
-    }
-    const answer = [...before.unknown.values()].find(mayAnswer);
-    const changes = (part: Effects): boolean =>
-      [...part.files.values()].some(({ contact }) => contact.sync && changesFile(contact)) ||
-      this.stays(part) !== undefined;
-    if (answer && (changes(during) || changes(after)))
-      return unknown("timing", `the client could act on ${cite(workspace, answer)} before the rest is done`);
-    const match = [...after.reads.values()].find(({ place }) => place.key.startsWith("g:RegExp."));
-    if (match) return unknown("isolation", `other calls could use \`${spellPlace(match.place)}\` in between`);
-    const fleeting = [...after.reads.values()].find(
-      ({ place }) => place.root.kind === "parameter" && place.path.some((step) => FLEETING_MEMBERS.has(step)),
-    );
-    if (fleeting) return unknown("timing", `\`${spellPlace(fleeting.place)}\` is lost if the client goes away first`);
-    const time = during.reads.has(CLOCK.key) ? (before.reads.get(CLOCK.key) ?? after.reads.get(CLOCK.key)) : undefined;
-    if (time) return unknown("timing", `two calls could read the same time ${describeSpot(workspace, time.spot)}`);
-    // The IR shows no read of the runtime's own globals, nor of the working directory.
-    const global = [...before.writes.values(), ...after.writes.values()].find(({ place }) =>
-      /^g:(global(This)?\.|process\.\[)/.test(place.key),
-    );
-    return global && unknown("isolation", `other calls could use \`${spellPlace(global.place)}\` in between`);
   }
 
   isolation(): Objection | undefined {
@@ -131,10 +77,20 @@ class Judge {
         ),
       ),
     );
+    // A folder, or a file with a name of its own, concerns others once they have been told of it.
+    const made = this.tells(before)
+      ? [...during.files.values(), ...after.files.values()].find(
+          (effect) =>
+            effect.contact.sync &&
+            (effect.contact.effect === "make-folder" ||
+              (/^(write|create|append)$/.test(effect.contact.effect) && this.named(effect).length === 0)),
+        )
+      : undefined;
     const reasons = [
       this.stays(before),
       used ? `${this.cite(used)} may share its file with a call that is not known` : this.stays(during),
       this.stays(after),
+      made && `${this.cite(made)} makes what others may count on by then`,
       ...commits.map((commit) => commit && `${this.cite(commit)} changes a file`),
     ].filter((reason) => reason !== undefined);
     return reasons.length > 1
@@ -211,6 +167,14 @@ class Judge {
       if (rival) return `${this.cite(effect)} uses a file that ${workspace.wording.cite(rival.call)} changes`;
     }
     return this.changingRead(part);
+  }
+
+  /** Whether a part leaves something behind for other calls to find, in memory or by a call that is not known. */
+  private tells({ writes, unknown: calls }: Effects): boolean {
+    return (
+      [...writes.values()].some(({ place }) => !mayChangeAlone(this.workspace, place)) ||
+      [...calls.values()].some((entry) => !staysInRequest(entry))
+    );
   }
 
   /** Whether the stretch itself tests or lists for a folder that it makes, as code does that claims a name. */

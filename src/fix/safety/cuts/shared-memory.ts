@@ -1,7 +1,7 @@
 import { runsAmongOthers } from "../../../analysis/callgraph/callers.js";
 import { type Fn, functionsWithin } from "../../../analysis/callgraph/model.js";
 import type { Effects, MemoryEffect } from "../../../analysis/effects/summary/effects.js";
-import { overlap, type Place, placeOf, spellPlace } from "../../../analysis/effects/summary/places.js";
+import { overlap, type Place, placeOf, spellPlace } from "../../../analysis/effects/summary/place.js";
 import type { Workspace } from "../../workspace.js";
 import { describePlace } from "../doubts.js";
 import { isTakenAsync } from "../files/file-locks.js";

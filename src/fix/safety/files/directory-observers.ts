@@ -28,11 +28,15 @@ export function folderUseOf(site: FixSite, { file }: FileUse): FileUse | undefin
   });
 }
 
-/** The call that lists the file's folder, and so can find a file whose name nobody else was told. */
-export function listerOf(site: FixSite, { file }: FileUse): FileUse | undefined {
-  const folder = folderOf(file);
-  return usesOfFolders(site, folder === undefined ? [] : [folder]).find(
-    (other) => other.access.effect === "list" && asFolder(other.file) === folder,
+/** The call that lists the file's folder, or one above a part that varies, and so can find a name that nobody was told. */
+export function listerOf(site: FixSite, file: SymbolicValue): FileUse | undefined {
+  const steps = pathOf(file).split("/");
+  const above = steps.flatMap((step, depth) =>
+    depth > 0 && step.includes(HOLE) ? steps.slice(0, depth).join("/") : [],
+  );
+  const folders = [folderOf(file) ?? [], above].flat();
+  return usesOfFolders(site, folders).find(
+    (other) => other.access.effect === "list" && folders.includes(asFolder(other.file)),
   );
 }
 

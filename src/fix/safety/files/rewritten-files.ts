@@ -79,8 +79,7 @@ export function doubtAboutRename(site: FixSite, write: Access, rename: Access): 
 /** A synchronous write refuses a list, and the promise forms write its items. A client can send one in place of a text. */
 export function doubtAboutData(call: Call): string | undefined {
   const { operation, args: [, data] = [] } = accessOf(call) ?? {};
-  const isSent =
-    data && /^(write|append)FileSync$/.test(operation!.name) && comesFromClient(call.fn.module, data, DEEPEST_CALLER);
+  const isSent = data && /^(write|append)FileSync$/.test(operation!.name) && comesFromClient(call.fn.module, data);
   return isSent ? "the client could send a list, which only the synchronous form refuses" : undefined;
 }
 
@@ -89,7 +88,7 @@ function isRename({ apis }: Call): boolean {
 }
 
 /** Whether a value is part of a request's parsed body or query, here or in a caller. */
-function comesFromClient({ ir, calls, functions }: Module, data: Expr, depth: number): boolean {
+export function comesFromClient({ ir, calls, functions }: Module, data: Expr, depth = DEEPEST_CALLER): boolean {
   let root = definitionOf(ir, data);
   const path: string[] = [];
   for (; root.kind === "member" && path.length < LONGEST_PATH; root = definitionOf(ir, root.object))

@@ -6,7 +6,8 @@ import { definitionOf } from "../../../ir/queries.js";
 import { memo } from "../../../maps.js";
 import type { PointsTo } from "../../../points-to/points-to.js";
 import { functionOf } from "../../../points-to/values.js";
-import { EVERYTHING, ITEM, type Place, placeOf, Places, RESULT, type Root, rootKey } from "../places.js";
+import { EVERYTHING, ITEM, type Place, placeOf, RESULT, type Root, rootKey } from "../place.js";
+import { Places } from "../places.js";
 import { type Change, changesIn } from "./changes.js";
 
 /** A variable or member is `touched` if anything in the object that it holds changes, however deep. */

@@ -3,7 +3,7 @@ import { MUTATING_METHODS } from "../../../../catalog/plain-calls.js";
 import { type Fn, functionAt, methodName, type Module, receiverOf } from "../../../callgraph/model.js";
 import type { Expr } from "../../../ir/module-ir.js";
 import { libraryEffectOf } from "../library-calls.js";
-import { EVERYTHING, ITEM, stepOf } from "../places.js";
+import { EVERYTHING, ITEM, stepOf } from "../place.js";
 
 /**
  * A member is `assigned`. An object is `reshaped` if its items change or its methods are not known. It is `lent` if it

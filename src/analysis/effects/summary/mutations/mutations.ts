@@ -1,7 +1,7 @@
 import type { Graph } from "../../../callgraph/graph.js";
 import { functionAt, type Module } from "../../../callgraph/model.js";
 import { memo } from "../../../maps.js";
-import { EVERYTHING, ITEM, type Place, type Root, rootKey } from "../places.js";
+import { EVERYTHING, ITEM, type Place, type Root, rootKey } from "../place.js";
 import {
   aliasesIn,
   globalName,

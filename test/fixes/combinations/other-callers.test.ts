@@ -2,9 +2,9 @@
 import { createRequire } from "node:module";
 import { join } from "node:path";
 import { afterAll, expect, test } from "vitest";
-import { removeTemporaryProjects, temporaryProject } from "../harness/lint.js";
-import { STRESS } from "../harness/stress.js";
-import { fixByCommand, textsIn } from "./checks.js";
+import { removeTemporaryProjects, temporaryProject } from "../../harness/lint.js";
+import { STRESS } from "../../harness/stress.js";
+import { fixByCommand, textsIn } from "../checks.js";
 
 afterAll(removeTemporaryProjects);
 

@@ -3,8 +3,8 @@ import { createRequire } from "node:module";
 import { join, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
 import { afterAll, expect, test } from "vitest";
-import { lint, removeTemporaryProjects, temporaryProject } from "../harness/lint.js";
-import { STRESS } from "../harness/stress.js";
+import { lint, removeTemporaryProjects, temporaryProject } from "../../harness/lint.js";
+import { STRESS } from "../../harness/stress.js";
 
 afterAll(removeTemporaryProjects);
 

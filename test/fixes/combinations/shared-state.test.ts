@@ -2,8 +2,8 @@
 import { createRequire } from "node:module";
 import { join } from "node:path";
 import { afterAll, expect, test } from "vitest";
-import { lint, removeTemporaryProjects, temporaryProject } from "../harness/lint.js";
-import { STRESS } from "../harness/stress.js";
+import { lint, removeTemporaryProjects, temporaryProject } from "../../harness/lint.js";
+import { STRESS } from "../../harness/stress.js";
 
 afterAll(removeTemporaryProjects);
 
