@@ -1,7 +1,9 @@
 import { resolve } from "node:path";
 import { apiKey, type ApiName, apiOfSpecifier } from "../../catalog/api-name.js";
+import { KeptAnswers } from "../incremental/kept-answers.js";
 import { ModuleIndex } from "../incremental/module-index.js";
 import { running } from "../incremental/stage.js";
+import { wakeWatchers } from "../incremental/watchers.js";
 import { type Expr, memberOf } from "../ir/module-ir.js";
 import { append, compareText, countLeading, memo } from "../maps.js";
 import { PointsTo } from "../points-to/points-to.js";
@@ -25,6 +27,7 @@ export class Graph {
   private readonly linker: Linker;
   private readonly derived: Module["derived"] = new Map();
   private readonly indexes = new Map<unknown, ModuleIndex<unknown, unknown>>();
+  private readonly keptAnswers = new Map<unknown, KeptAnswers<unknown, unknown>>();
   private readonly counts = { modules: 0, functions: 0, expressions: 0 };
   private readonly numbers = new WeakMap<Expr, number>();
   private isRegistrar: (call: Call) => boolean = () => false;
@@ -89,6 +92,11 @@ export class Graph {
   one<T>(make: (graph: Graph) => T): T {
     const table = memo(running.derived ?? this.derived, make, () => new Map<unknown, unknown>());
     return memo(table, this, () => make(this)) as T;
+  }
+
+  /** The table of answers that `owner` keeps from edit to edit. They may read what an `Indexer` may. */
+  kept<K, V>(owner: unknown): KeptAnswers<K, V> {
+    return memo(this.keptAnswers, owner, () => new KeptAnswers(this.pointsTo.isEditable)) as KeptAnswers<K, V>;
   }
 
   /** The calls of the library functions that pass `test`, in file order. */
@@ -172,6 +180,8 @@ export class Graph {
 
     const touched = [...added, ...linker.touched].filter((module) => this.holds(module));
     linker.touched.clear();
+    for (const module of [...removed, ...accessors.keys()]) wakeWatchers(module);
+    while ([...this.keptAnswers.values()].some((answers) => answers.sweep()));
     for (const index of this.indexes.values()) index.update(removed, touched);
     this.derived.clear();
   }

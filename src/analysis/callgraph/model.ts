@@ -1,11 +1,12 @@
 import type { ApiName } from "../../catalog/api-name.js";
 import type { Timing } from "../../catalog/callback-takers.js";
+import type { Watched } from "../incremental/watchers.js";
 import { compareText } from "../maps.js";
 import type { ProjectFile } from "../project/snapshot.js";
 import type { Await, Expr, FunctionIR, Region, CallSite, ModuleIR } from "../ir/module-ir.js";
 
-/** A file in the graph. */
-export interface Module {
+/** A file in the graph. Its watchers hear when it leaves, or when its list of calls changes. */
+export interface Module extends Watched {
   /** Unique in the graph, and in no order. */
   readonly index: number;
   readonly file: ProjectFile;

@@ -9,6 +9,7 @@ import type { ObjectValue } from "../points-to/values.js";
 import { relativePath } from "../project/root.js";
 import { type Expr, type MemberExpr, memberOf, type ModuleIR, UNKNOWN, within } from "../ir/module-ir.js";
 import { isFactory, sameInvocation } from "../callgraph/closures.js";
+import { observe } from "../incremental/stage.js";
 import { RecursiveMemo } from "../recursive-memo.js";
 import { CallFrames } from "./call-frames.js";
 import { libraryResult } from "./library-values.js";
@@ -29,16 +30,20 @@ export function evaluatorOf(graph: Graph): SymbolicEvaluator {
  * was asked before it, but for the numbers that tell opaque values apart.
  */
 export class SymbolicEvaluator {
-  private readonly known = new RecursiveMemo<Expr, SymbolicValue>();
-  readonly frames = new CallFrames((module, expr) => this.of(module, expr), this.known);
+  private readonly known: RecursiveMemo<Expr, SymbolicValue>;
+  readonly frames: CallFrames;
   /** The expression being evaluated, which names the opaque values made for it. */
   private current: { readonly expr: Expr; opaques: number } = { expr: UNKNOWN, opaques: 0 };
 
-  constructor(private readonly graph: Graph) {}
+  constructor(private readonly graph: Graph) {
+    this.known = new RecursiveMemo(graph.kept(SymbolicEvaluator));
+    this.frames = new CallFrames((module, expr) => this.of(module, expr), this.known);
+  }
 
   of(module: Module, expr: Expr): SymbolicValue {
     if (expr.kind === "unknown") return this.opaque("…");
     const evaluate = (): SymbolicValue => {
+      observe(module);
       const outer = this.current;
       this.current = { expr, opaques: 0 };
       const value = this.evaluate(module, expr);
@@ -79,7 +84,7 @@ export class SymbolicEvaluator {
         const key = this.of(module, expr.key);
         if (key.kind === "text") return t.field(object, key.text);
         // An index is new on each turn of a loop, but the item that it picks is not.
-        return t.hasTrait(key, "unique") && t.contains(key, t.isCount)
+        return t.hasTrait(key, "unique") && t.hasCount(key)
           ? t.apply(`[${key.key}]`, spell(module.ir, expr), [object], "item")
           : t.apply("[]", spell(module.ir, expr), [object, key]);
       }
@@ -240,10 +245,17 @@ export class SymbolicEvaluator {
   /** Whether `object[name]` is a random id that middleware gives each request. */
   private isPerRequest(object: SymbolicValue, name: string): boolean {
     const stores = isRequest(object) ? (this.graph.pointsTo.heap.stores.get(name) ?? []) : [];
-    const given = stores.flatMap(({ module, store }) =>
-      isRequest(this.of(module, store.object)) ? this.of(module, store.value) : [],
+    const given = stores.filter(
+      ({ module, store }) =>
+        parameterPathOf(module.ir, store.object)?.path.length === 0 && isRequest(this.of(module, store.object)),
     );
-    return given.length > 0 && given.every((id) => id.kind === "apply" && id.trait === "unique");
+    const isId = (value: SymbolicValue): boolean => value.kind === "apply" && value.trait === "unique";
+    // An object is no id, and evaluating one takes in all that it was made of.
+    return (
+      given.length > 0 &&
+      given.every(({ module, store }) => definitionOf(module.ir, store.value).kind !== "allocation") &&
+      given.every(({ module, store }) => isId(this.of(module, store.value)))
+    );
   }
 
   /** The values that are put in a property of any of `objects`, with `SELF` for the object. */

@@ -2,6 +2,7 @@ import { createHash } from "node:crypto";
 import { posix } from "node:path";
 import type { Call, Fn } from "../callgraph/model.js";
 import { spell } from "../ir/queries.js";
+import { NONE } from "../maps.js";
 import { isUploadPath } from "./uploads.js";
 
 /** A symbolic value, most often a path. Two terms with one `key` are taken for the same value. */
@@ -50,6 +51,7 @@ const TRAIT_BITS: Readonly<Record<Trait, number>> = {
   fixed: 16,
   opaque: 32,
 };
+const COUNT_BIT = 64;
 
 /** Keeps the growth of terms along calls bounded. */
 const LARGEST = 60;
@@ -58,16 +60,26 @@ export const COUNT = "count";
 const CHOICE = "choice";
 const OVERLAY = "overlay";
 
-function build(form: Form, head: string, parts: readonly SymbolicValue[] = []): SymbolicValue {
-  const key = parts.length > 0 ? `${head}(${parts.map((part) => part.key).join()})` : head;
-  const size = parts.reduce((sum, part) => sum + part.size, 1);
-  const open =
-    form.kind === "parameter" || form.kind === "self" || form.kind === "captured" || parts.some((part) => part.open);
-  const own = form.kind === "apply" && form.trait ? TRAIT_BITS[form.trait] : 0;
-  const all = parts.reduce((bits, part) => bits | part.traits, own);
-  const traits = keepsUnique(form, parts) ? all : all & ~TRAIT_BITS.unique;
-  const term = Object.assign(form, { key, parts, size, open, traits });
-  return size <= LARGEST ? term : shrunk(term);
+function build(form: Form, head: string, parts: readonly SymbolicValue[] = NONE): SymbolicValue {
+  // Adding strings copies nothing, and most keys are never read.
+  let [key, size] = [head, 1];
+  let open = form.kind === "parameter" || form.kind === "self" || form.kind === "captured";
+  let traits = form.kind !== "apply" ? 0 : (form.trait ? TRAIT_BITS[form.trait] : 0) | (isCount(form) ? COUNT_BIT : 0);
+  for (const part of parts) {
+    key += (size === 1 ? "(" : ",") + part.key;
+    size += part.size;
+    open ||= part.open;
+    traits |= part.traits;
+  }
+  if (size > 1) key += ")";
+  if (traits & TRAIT_BITS.unique && !keepsUnique(form, parts)) traits &= ~TRAIT_BITS.unique;
+  const term = form as Form & { -readonly [Name in keyof SymbolicValue]: SymbolicValue[Name] };
+  term.key = key;
+  term.parts = parts;
+  term.size = size;
+  term.open = open;
+  term.traits = traits;
+  return size <= LARGEST ? (term as SymbolicValue) : shrunk(term as SymbolicValue);
 }
 
 /** A smaller value for `term`. A path keeps its shape, and a record its fields, when only their largest part is given up. */
@@ -87,15 +99,19 @@ function keepsUnique(form: Form, parts: readonly SymbolicValue[]): boolean {
     // A name that is counted up until it is free is as good as one that is made up.
     return (
       parts.every((part) => hasTrait(part, "unique") || part.key === '""') ||
-      parts.some((part) => contains(part, isCount))
+      parts.some(hasCount)
     );
   }
   if (form.kind === "apply" && form.name === CHOICE) return hasTrait(parts[0]!, "unique");
   return form.kind !== "record" || form.names[0] === "0";
 }
 
-export function isCount(part: SymbolicValue): boolean {
-  return part.kind === "apply" && part.name.endsWith(COUNT);
+function isCount({ name }: { readonly name: string }): boolean {
+  return name.endsWith(COUNT);
+}
+
+export function hasCount(term: SymbolicValue): boolean {
+  return (term.traits & COUNT_BIT) !== 0;
 }
 
 /** A value that stands for `term` and has nothing inside. */
@@ -163,8 +179,15 @@ export function field(object: SymbolicValue, name: string): SymbolicValue {
 }
 
 export function either(options: readonly SymbolicValue[]): SymbolicValue {
-  const flat = options.flatMap((option) => (option.kind === "either" ? option.parts : [option]));
-  const distinct = [...new Map(flat.map((term) => [term.key, term])).values()].filter((term) => term !== ABSENT);
+  if (options.length === 1 && options[0]!.kind !== "either") return options[0]!;
+  // Sizes tell most options apart, where a table would have to read every key.
+  const distinct: SymbolicValue[] = [];
+  for (const option of options) {
+    for (const term of option.kind === "either" ? option.parts : [option]) {
+      const at = distinct.findIndex(({ size, key }) => size === term.size && key === term.key);
+      if (term !== ABSENT) distinct[at < 0 ? distinct.length : at] = term;
+    }
+  }
   return distinct.length > 1 ? build({ kind: "either" }, "either", distinct) : (distinct[0] ?? ABSENT);
 }
 

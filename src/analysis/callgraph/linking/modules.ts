@@ -6,7 +6,7 @@ import { CallNode, FnNode } from "./nodes.js";
 /** A file's functions and calls, not yet linked. Its functions are numbered from `firstFunction`. */
 export function newModule(file: ProjectFile, index: number, firstFunction: number, derived: Module["derived"]): Module {
   const { ir } = file;
-  const module: Module = { index, file, ir, functions: [], calls: [], derived, fromIR: undefined };
+  const module: Module = { index, file, ir, functions: [], calls: [], derived, fromIR: undefined, watchers: undefined };
   ir.functions.forEach((own, id) => {
     module.functions.push(new FnNode(firstFunction + id, id, module, own, module.functions[own.parent]));
   });
