@@ -1,4 +1,4 @@
-import { append, extended, memo } from "../maps.js";
+import { append, extended, memo, NONE } from "../maps.js";
 import { type Call, type Edge, encloses, type Fn } from "../callgraph/model.js";
 import { derived } from "../callgraph/derived.js";
 import { callersOf, giverOf, isAnyCallersCallback } from "../callgraph/callers.js";
@@ -98,8 +98,9 @@ export class EffectPropagation<Mark> {
       }
       step.mark = marker.mark(step, below?.mark);
       all.push(step);
-      const key = `${Number(step.suspends)}${marker.key(step)}|${file.open ? file.key : ""}|${placeOf(giver)}`;
-      const variants = seen.get(call.fn) ?? [];
+      let key = (step.suspends ? "1" : "0") + marker.key(step);
+      if (file.open || giver) key += `|${file.open ? file.key : ""}|${placeOf(giver)}`;
+      const variants: readonly string[] = seen.get(call.fn) ?? NONE;
       if (variants.includes(key)) continue;
       if (variants.length >= (forks < MOST_FORKS ? MOST_VARIANTS : 2)) {
         dropped.push(step);
@@ -110,13 +111,15 @@ export class EffectPropagation<Mark> {
       distinct.push(step);
       // A function that many call runs this callback only for the one that handed it over.
       const isGiven = giver?.targets.some(({ callee }) => callee === call.fn);
-      for (const up of marker.ends(step) ? [] : callersOf(call.fn)) {
-        const next = [giver, giverOf(call.fn)].find((any) => any && runsWithin(any, up.call));
-        if (isGiven ? up.call !== giver : !next && isAnyCallersCallback(up)) continue;
-        const lifted = recurs(step, up.call) ? undefined : fileOf(access, held.symbolic.frames.lift(file, up));
+      for (const way of marker.ends(step) ? NONE : waysUpFrom(call.fn)) {
+        const { up } = way;
+        const next = giver && runsWithin(giver, up.call) ? giver : way.giver;
+        if (isGiven ? up.call !== giver : !next && way.isAnyCallers) continue;
+        if (file.open && recurs(step, up.call)) continue;
+        const lifted = file.open ? fileOf(access, held.symbolic.frames.lift(file, up)) : file;
         if (!lifted) continue;
         // A call with many targets is crossed once for all of them that lead to the same thing.
-        if (up.kind === "call" && up.call.targets.length > 1) {
+        if (way.hasOthers) {
           const keys = memo(crossed, up.call, () => new Set<string>());
           if (keys.has(key)) continue;
           keys.add(key);
@@ -128,7 +131,7 @@ export class EffectPropagation<Mark> {
           below: step,
           forks: further,
           giver: next,
-          isAboveWide: isAboveWide || wideCallsOf(up.call.fn).has(up.call),
+          isAboveWide: isAboveWide || way.isWide,
         };
         if (file.open && !lifted.open) append(this.waiting, lifted.key, arrival);
         else queue.push(arrival);
@@ -138,7 +141,25 @@ export class EffectPropagation<Mark> {
   }
 }
 
-const wideCallsOf = derived(({ calls }: Fn) => new Set(calls.filter(({ edges }) => edges.length > MOST_EDGES)));
+/** An edge from a caller, with what every access that goes up by it asks. */
+interface WayUp {
+  readonly up: Edge;
+  readonly giver: Call | undefined;
+  readonly isAnyCallers: boolean;
+  readonly hasOthers: boolean;
+  readonly isWide: boolean;
+}
+
+const waysUpFrom = derived((fn: Fn): readonly WayUp[] => {
+  const giver = giverOf(fn);
+  return callersOf(fn).map((up) => ({
+    up,
+    giver: giver && runsWithin(giver, up.call) ? giver : undefined,
+    isAnyCallers: isAnyCallersCallback(up),
+    hasOthers: up.kind === "call" && up.call.targets.length > 1,
+    isWide: up.call.edges.length > MOST_EDGES,
+  }));
+});
 
 function placeOf(call: Call | undefined): string {
   return call ? `${call.fn.index}.${call.site.to}` : "";
@@ -151,7 +172,7 @@ function runsWithin(outer: Call, inner: Call): boolean {
 
 /** Whether a way up whose path still changes comes round to a call that it has been through. */
 function recurs(step: Step, call: Call): boolean {
-  let below = step.file.open ? step : undefined;
+  let below: Step | undefined = step;
   for (let depth = 0; below && depth < LONGEST_CYCLE; depth++, below = below.below)
     if (below.call === call) return true;
   return false;

@@ -12,6 +12,13 @@ export class KeptAnswers<K, V> {
 
   constructor(private readonly isEditable = false) {}
 
+  get(key: K, work: () => V): V {
+    const known = this.answers.get(key);
+    if (known) observe(known);
+    else this.workOut(key, work);
+    return this.answers.get(key)!.value;
+  }
+
   /** Whoever uses the answer must `observe` it. */
   peek(key: K): (Watched & { readonly value: V }) | undefined {
     return this.answers.get(key);

@@ -27,6 +27,13 @@ export class ModuleIndex<K, V> {
     return (this.table.get(key)?.size ?? 0) > 0;
   }
 
+  /** Whether a module that passes `test` has an entry under `key`. */
+  hasFrom(key: K, test: (module: Module) => boolean): boolean {
+    this.stage.runPending();
+    for (const module of this.table.get(key)?.keys() ?? NONE) if (test(module)) return true;
+    return false;
+  }
+
   /** In the order of the files. */
   get(key: K): V[] {
     this.stage.runPending();

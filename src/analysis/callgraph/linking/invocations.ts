@@ -48,6 +48,8 @@ export class Invocations {
   private readonly offers = new Map<Fn, Map<Call, Invocation[]>>();
   private readonly unmerged = new Set<Fn>();
   private outcome: Outcome = { offers: [], edges: [] };
+  /** Those that the call in hand registers, once they are asked for. */
+  private handlers: ReadonlySet<Fn> | undefined;
 
   constructor(private readonly pointsTo: PointsTo) {
     this.stage = new Stage(
@@ -79,6 +81,7 @@ export class Invocations {
 
   private visit(call: CallNode): void {
     const { direct, site } = call;
+    this.handlers = undefined;
     const before = this.stage.remembers ? direct.map(chargeOf) : NONE;
     for (const edge of direct) {
       edge.blocks = edge.timing === "now";
@@ -214,9 +217,9 @@ export class Invocations {
       outcome.cut = `what it is handed may be any of more than ${MOST_CALLBACKS} functions`;
       return;
     }
-    const handlers = new Set(call.edges.flatMap(({ to, timing }) => (timing === "handler" ? [to] : [])));
+    const handlers = functions.length > 0 ? (this.handlers ??= handlersOf(call)) : undefined;
     for (const to of functions) {
-      if (handlers.has(to)) continue;
+      if (handlers!.has(to)) continue;
       const timing = invocation.immediate ? "now" : "later";
       const carries = direct && !passedOn;
       outcome.edges.push({
@@ -246,12 +249,22 @@ export class Invocations {
   }
 }
 
+function handlersOf({ edges }: Call): Set<Fn> {
+  return new Set(edges.flatMap(({ to, timing }) => (timing === "handler" ? [to] : [])));
+}
+
 function chargeOf({ blocks, carries }: Edge): number {
   return Number(blocks) + 2 * Number(carries);
 }
 
 function isSameSort(a: Invocation, b: Invocation): boolean {
-  return a.index === b.index && a.immediate === b.immediate && a.path.join() === b.path.join();
+  return a.index === b.index && a.immediate === b.immediate && isSamePath(a.path, b.path);
+}
+
+function isSamePath(a: readonly string[], b: readonly string[]): boolean {
+  if (a.length !== b.length) return false;
+  for (let step = 0; step < a.length; step++) if (a[step] !== b[step]) return false;
+  return true;
 }
 
 /** Offers of one call that tie keep the order of its edges. */

@@ -92,8 +92,9 @@ export class Races {
     return stages.filter((stage) => {
       const { access } = stage;
       if (access.call.fn.module === module) return true;
+      if (!isWrite(access)) return false;
       const [open, own] = [index.stepsOf({ access, key: undefined }), index.stepsOf(stage)];
-      const steps = isWrite(access) ? [...open, ...(own === open ? [] : own)].filter(isHere) : [];
+      const steps = [...open.filter(isHere), ...(own === open ? [] : own.filter(isHere))];
       return (
         steps.length > 0 && (steps.some(namesFile) || steps.some(followsRead) || holdsLock(open) || holdsLock(own))
       );
@@ -122,7 +123,7 @@ export class Races {
       }
     }
     for (const use of ranked) {
-      const snapshot = this.snapshots.of(use);
+      const snapshot = this.snapshots.of(use, module);
       if (snapshot && isFree(snapshot.call) && this.evidence.ofRival(use, snapshot.other))
         found.set(snapshot.call, { kind: "stale-snapshot", use, ...snapshot });
     }

@@ -1,5 +1,5 @@
 import { memo } from "../../maps.js";
-import { type Call, encloses } from "../../callgraph/model.js";
+import { type Call, encloses, type Module } from "../../callgraph/model.js";
 import { storesState, taintOf } from "../../effects/dependence.js";
 import { isChange } from "../../effects/file-accesses.js";
 import type { FileUse, FileUses } from "../../effects/file-uses.js";
@@ -44,8 +44,11 @@ export class StaleSnapshots {
     private readonly policy: FilePolicy,
   ) {}
 
-  of(use: FileUse): StaleSnapshot | undefined {
+  /** It may give nothing for one that is not saved in the module `asked`. */
+  of(use: FileUse, asked: Module): StaleSnapshot | undefined {
     if (use.pair || use.top.doubtful || use.access.effect === "update" || hasTrait(use.file, "per-process"))
+      return undefined;
+    if (!descend(use.top).some(({ helpers, anchor }) => helpers <= DEEPEST && anchor.fn.module === asked))
       return undefined;
     const sharing = this.uses.sharing(use);
     const { updates, isServed, isWatched } = memo(this.files, sharing, () => surveyOf(sharing));

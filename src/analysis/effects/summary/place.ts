@@ -33,7 +33,9 @@ export function placeOf(root: Root, steps: readonly string[]): Place {
   const whole = steps.indexOf(EVERYTHING);
   const end = Math.min(whole < 0 ? Infinity : whole, LONGEST_PATH);
   const path = steps.length > end ? [...steps.slice(0, end), EVERYTHING] : steps;
-  return { root, path, key: [rootKey(root), ...path].join(".") };
+  let key = rootKey(root);
+  for (const step of path) key += `.${step}`;
+  return { root, path, key };
 }
 
 export function rootKey(root: Root): string {

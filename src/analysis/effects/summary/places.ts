@@ -241,7 +241,7 @@ function fetches({ callee }: Call["apis"][number]): boolean {
   return FETCHING_CALLS.has(apiKey(callee));
 }
 
-function distinct(places: Place[]): Place[] {
+export function distinct(places: Place[]): Place[] {
   return places.length > 1 ? [...new Map(places.map((place) => [place.key, place])).values()] : places;
 }
 

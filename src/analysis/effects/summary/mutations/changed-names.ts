@@ -1,13 +1,15 @@
 // What a module changes, by the names of the variables and members that lead there.
 import { isBuiltin } from "node:module";
+import type { Graph } from "../../../callgraph/graph.js";
 import { type Fn, functionAt, type Module } from "../../../callgraph/model.js";
+import { observe } from "../../../incremental/stage.js";
 import type { Expr } from "../../../ir/module-ir.js";
 import { definitionOf } from "../../../ir/queries.js";
 import { memo } from "../../../maps.js";
 import type { PointsTo } from "../../../points-to/points-to.js";
 import { functionOf } from "../../../points-to/values.js";
 import { EVERYTHING, ITEM, type Place, placeOf, RESULT, type Root, rootKey } from "../place.js";
-import { Places } from "../places.js";
+import { distinct, Places } from "../places.js";
 import { type Change, changesIn } from "./changes.js";
 
 /** A variable or member is `touched` if anything in the object that it holds changes, however deep. */
@@ -16,7 +18,7 @@ export type Mutation = Change["how"] | "touched";
 type GlobalRoot = Extract<Root, { kind: "global" }>;
 
 /** Each as the mutation and a name. */
-export function namesChangedIn(module: Module, pointsTo: PointsTo): [string, Module][] {
+export function namesChangedIn(module: Module, pointsTo: PointsTo, graph: Graph): [string, true][] {
   const places = new Places(pointsTo);
   const found = new Set<string>();
   const followed = new Set<string>();
@@ -48,12 +50,20 @@ export function namesChangedIn(module: Module, pointsTo: PointsTo): [string, Mod
       const key = `${next} ${touches} ${passed.key}`;
       if (followed.has(key)) continue;
       followed.add(key);
-      for (const edge of root.fn.incoming)
-        if (!edge.call.fn.module.file.isTest)
-          for (const place of places.lift(passed, edge)) pending.push([place, next]);
+      for (const place of inCallers(graph, root.fn, passed)) pending.push([place, next]);
     }
   }
-  return [...found].map((key) => [key, module]);
+  return [...found].map((key) => [key, true]);
+}
+
+/** A place under a parameter of `fn` as its callers see it. The changes of many modules go up through one function. */
+function inCallers(graph: Graph, fn: Fn, place: Place): readonly Place[] {
+  return graph.kept<string, readonly Place[]>(inCallers).get(`${fn.index} ${place.key}`, () => {
+    observe(fn.module);
+    const places = new Places(graph.pointsTo);
+    const edges = fn.incoming.filter(({ call }) => !call.fn.module.file.isTest);
+    return distinct(edges.flatMap((edge) => places.lift(place, edge)));
+  });
 }
 
 /** After `this.list = list`, what changes under one name changes under the other. */

@@ -79,7 +79,7 @@ export class Mutations {
 
   private is(mutation: Mutation, name: string, counts: (by: Module) => boolean = () => true): boolean {
     const changes = this.graph.index(namesChangedIn);
-    const isMade = (to: string): boolean => changes.get(`${mutation} ${to}`).some(counts);
+    const isMade = (to: string): boolean => changes.hasFrom(`${mutation} ${to}`, counts);
     if (isMade(name) || mutation === "assigned") return isMade(name);
     // Two names for one list are also two names for its items.
     const [list = name] = name.split(ITEM);
