@@ -33,6 +33,7 @@ export class ModuleValues {
   private readonly programFiles: PointsToSet<Module>;
   private readonly packages = new Map<string, ApiValue>();
   private readonly globals = new Map<string, PointsToSet<Value>>();
+  private readonly autoImports = new Map<string, PointsToSet<Value>>();
   private readonly patterns = new Map<string, PointsToSet<Value>>();
   private readonly supplied: Supplied[] = [];
 
@@ -102,7 +103,7 @@ export class ModuleValues {
       if (expr.kind !== "member" || expr.object.kind !== "module") return [];
       return [this.evaluator.memberOf(this.exportsAt(expr.object.specifier, "namespace"), expr.name)];
     };
-    return memo(this.globals, [name, ...auto.paths].join("\0"), () =>
+    return memo(this.autoImports, [name, ...auto.paths].join("\0"), () =>
       sets.lazy(sets.common, (set) => {
         const fill = (): Step =>
           sets.apart(sets.common, () => {
