@@ -1,12 +1,12 @@
 import { createHash } from "node:crypto";
-import { statSync } from "node:fs";
-import { join } from "node:path";
+import { existsSync, statSync } from "node:fs";
+import { dirname, join } from "node:path";
 import { entriesOf, textOf } from "./disk.js";
 import type { View } from "./snapshot.js";
 import { MOST_FILES, SOURCE_FILE } from "./walk.js";
 
-const CONFIGURATION =
-  /^(?:package\.json|[jt]sconfig.*\.json|(?:package-lock|npm-shrinkwrap)\.json|(?:yarn|bun)\.lock|pnpm-(?:workspace|lock)\.yaml|\.gitignore)$/;
+const CONFIGURATION = /^(?:package\.json|[jt]sconfig.*\.json|pnpm-workspace\.yaml|\.gitignore)$/;
+const LOCK_FILE = /^(?:(?:package-lock|npm-shrinkwrap)\.json|yarn\.lock|bun\.lockb?|pnpm-lock\.yaml)$/;
 
 /**
  * A value that changes whenever a finding under the project's root can, or nothing if there are too many files to
@@ -18,6 +18,11 @@ export function digestOf(view: View): string | undefined {
   for (const { path, skipped, imports } of files) {
     hash.update(JSON.stringify([path, skipped, [...imports], view.textOf(path)], withoutInstallTime));
   }
+  // The packages of a root inside a workspace are installed from the workspace's lock file.
+  for (let folder = root; dirname(folder) !== folder && !existsSync(join(folder, ".git"));) {
+    folder = dirname(folder);
+    for (const { name } of entriesOf(folder)) if (LOCK_FILE.test(name)) hash.update(textOf(join(folder, name)));
+  }
   // ESLint can also be asked to lint what the project passes over, such as `dist`.
   const own = new Set(files.map(({ path }) => path));
   const folders = [root];
@@ -27,7 +32,8 @@ export function digestOf(view: View): string | undefined {
       const path = join(folder, entry.name);
       if (entry.isDirectory()) {
         if (entry.name !== "node_modules" && entry.name !== ".git") folders.push(path);
-      } else if (CONFIGURATION.test(entry.name)) hash.update(JSON.stringify([path, textOf(path)]));
+      } else if (CONFIGURATION.test(entry.name) || LOCK_FILE.test(entry.name))
+        hash.update(JSON.stringify([path, textOf(path)]));
       else if (SOURCE_FILE.test(entry.name) && !own.has(path)) {
         hash.update(JSON.stringify([path, changeTime(path)]));
         if (++others > MOST_FILES) return undefined;
