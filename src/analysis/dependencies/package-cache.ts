@@ -1,7 +1,6 @@
-import { join } from "node:path";
 import { memo } from "../maps.js";
-import type { Installed } from "../project/resolution/installed.js";
-import { Stamps } from "../project/stamps.js";
+import { type Installed, treeOf } from "../project/resolution/installed.js";
+import { Lookups } from "../project/resolution/lookups.js";
 import { effectOf, mayBlock, type PackageEffect, type WrittenCall } from "./package-effects.js";
 import { PackageGraph } from "./package-graph.js";
 import { type ScannedFile, Scanner } from "./scan.js";
@@ -13,9 +12,7 @@ const MOST_ANSWERS = 500;
 
 /** What is known of one entry point of an installed package. */
 interface Known {
-  installed: Installed;
-  /** The manifests of the packages that it was read from. */
-  readonly manifests: Stamps;
+  readonly installed: Installed;
   /** Empty once it is known that nothing in it blocks. */
   files: readonly ScannedFile[];
   readonly suspects: Map<string, boolean>;
@@ -44,23 +41,12 @@ export class PackageCache {
 
   private knownOf(installed: Installed): Known {
     const old = this.known.get(installed.entry);
-    // A project makes new `Installed` objects only after something has changed on disk.
-    if (old?.installed === installed) return old;
-    if (
-      old &&
-      old.installed.version === installed.version &&
-      old.installed.install === installed.install &&
-      old.manifests.changed().length === 0
-    ) {
-      old.installed = installed;
-      return old;
-    }
+    if (old?.installed.version === installed.version && old.installed.install === installed.install) return old;
     if (old) this.graphs.delete(old);
     if (old || this.scanner?.install !== installed.install)
-      this.scanner = { install: installed.install, scanner: new Scanner() };
-    const { files, packages } = this.scanner.scanner.scan(installed.entry);
-    const known: Known = { installed, manifests: new Stamps(), files, suspects: new Map(), effects: new Map() };
-    for (const folder of packages) known.manifests.watch(join(folder, "package.json"));
+      this.scanner = { install: installed.install, scanner: new Scanner(new Lookups(treeOf(installed.entry).stamps)) };
+    const files = this.scanner.scanner.scan(installed.entry);
+    const known: Known = { installed, files, suspects: new Map(), effects: new Map() };
     this.known.set(installed.entry, known);
     return known;
   }

@@ -1,11 +1,12 @@
 import { readFileSync, statSync } from "node:fs";
 import { isBuiltin } from "node:module";
-import { dirname } from "node:path";
+import { dirname, join } from "node:path";
 import { ResolverFactory } from "oxc-resolver";
 import { apiOfSpecifier } from "../../catalog/api-name.js";
 import { blockingCalls } from "../../catalog/blocking-calls.js";
 import { memo } from "../maps.js";
 import { installedFolderOf } from "../project/resolution/installed.js";
+import type { Lookups } from "../project/resolution/lookups.js";
 import { conditionsOf, type Loader } from "../project/resolution/package-maps.js";
 import { isPackageCause } from "./causes.js";
 
@@ -60,15 +61,16 @@ export class Scanner {
   private readonly glances = new Map<string, Glance | undefined>();
   private readonly resolvers: Record<Loader, ResolverFactory>;
 
-  constructor() {
+  /** `lookups` is told of the manifest of each package that is read, and of where an import was looked for. */
+  constructor(private readonly lookups: Lookups) {
     const options = { extensions: [".js", ".json", ".node"], nodePath: false };
     const first = new ResolverFactory({ ...options, conditionNames: conditionsOf("import") });
     const second = first.cloneWithOptions({ ...options, conditionNames: conditionsOf("require") });
     this.resolvers = { import: first, require: second };
   }
 
-  /** The files to parse for a package's entry, which are none if it cannot block, and the folders of all packages met. */
-  scan(entry: string): { files: ScannedFile[]; packages: Set<string> } {
+  /** The files to parse for a package's entry, which are none if it cannot block. */
+  scan(entry: string): ScannedFile[] {
     const reached = new Map<string, Reached>();
     const reach = (path: string, importer: Reached | undefined, isOwn: boolean, stepsLeft: number): void => {
       if (!reached.has(path)) reached.set(path, { path, imports: new Map(), importer, isOwn, stepsLeft, bytes: 0 });
@@ -76,6 +78,9 @@ export class Scanner {
     reach(entry, undefined, true, MOST_IMPORT_STEPS);
     const suspects: Reached[] = [];
     for (const file of reached.values()) {
+      const home = installedFolderOf(file.path);
+      // A package that is linked in can change while its manifest stays.
+      this.lookups.entry(home === undefined ? file.path : join(home, "package.json"));
       const glance = memo(this.glances, file.path, () => glanceAt(file.path));
       if (!glance) continue;
       file.bytes = glance.bytes;
@@ -87,6 +92,7 @@ export class Scanner {
         if (file.stepsLeft === 0 || reached.size >= MOST_SCANNED_FILES) break;
         if (isDoor && (file.importer || file.bytes > WRAPPER_BYTES)) continue;
         const { path } = this.resolvers[loader].sync(dirname(file.path), specifier);
+        if (!isInside || path === undefined) this.lookups.import(dirname(file.path), specifier, path);
         if (path === undefined) continue;
         file.imports.set(specifier, path);
         reach(
@@ -97,9 +103,7 @@ export class Scanner {
         );
       }
     }
-    const all = [...reached.values()];
-    const packages = new Set(all.flatMap(({ path }) => installedFolderOf(path) ?? []));
-    return { files: suspects.length > 0 ? choose(all, suspects) : [], packages };
+    return suspects.length > 0 ? choose([...reached.values()], suspects) : [];
   }
 }
 

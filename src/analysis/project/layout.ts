@@ -1,6 +1,6 @@
-import { basename, dirname, join } from "node:path";
+import { basename, join } from "node:path";
 import type { FileRoles } from "./file-roles.js";
-import { withLinkedConfigs } from "./resolution/tsconfigs.js";
+import { Lookups } from "./resolution/lookups.js";
 import { UnresolvedImports } from "./resolution/unresolved.js";
 import { Resolver } from "./resolver.js";
 import { Stamps } from "./stamps.js";
@@ -25,16 +25,13 @@ export class Layout {
   /** `outerPackages` are the package folders that the walk from `top` will not meet. */
   constructor(top: string, outerPackages: readonly string[], excluded: (path: string) => boolean) {
     const watch = (path: string): void => this.watch(path);
-    for (const folder of outerPackages) {
-      for (const name of ["package.json", "node_modules"]) watch(join(folder, name));
-    }
+    for (const folder of outerPackages) watch(join(folder, "package.json"));
     this.listing = walk(top, excluded, watch);
     this.listed = new Set(this.listing.files);
     // Generated code can be imported from these. A dot folder is more often a cache that changes all the time.
     for (const folder of this.listing.passedOver) if (!basename(folder).startsWith(".")) watch(folder);
-    this.watchTsconfigs(top);
     this.packages = [...new Set([...outerPackages, ...this.listing.packages])];
-    this.resolver = new Resolver(this.packages, this.listing.files, watch);
+    this.resolver = new Resolver(this.packages, this.listing.files, new Lookups(this.stamps));
     this.unresolved = new UnresolvedImports(this.resolver, this.listing);
     this.entries = new Set(this.resolver.entries());
     this.roles = this.resolver.fileRoles();
@@ -48,19 +45,11 @@ export class Layout {
   /** With `nearby`, it looks only at those folders. */
   isOutOfDate(nearby?: readonly string[]): boolean {
     const strays = this.resolver.size - this.neededAnswers;
-    return this.stamps.changed(nearby).length > 0 || strays > MOST_STRAY_ANSWERS + this.listed.size;
+    if (this.stamps.changed(nearby).length > 0 || strays > MOST_STRAY_ANSWERS + this.listed.size) return true;
+    return !nearby && this.resolver.installs.haveChanged();
   }
 
   private watch(path: string): void {
     if (!this.stamps.has(path)) this.stamps.watch(path);
-  }
-
-  /** Those under `top` and above it, and the files that they extend or refer to, whatever their names. */
-  private watchTsconfigs(top: string): void {
-    const paths = new Set(this.listing.tsconfigs);
-    for (let folder = top; dirname(folder) !== folder; folder = dirname(folder)) {
-      paths.add(join(dirname(folder), "tsconfig.json"));
-    }
-    withLinkedConfigs(paths, (path) => this.watch(path));
   }
 }

@@ -50,6 +50,8 @@ export class Project {
   private readonly sources = new Map<string, Source>();
   private readonly nested = new Map<string, Project>();
   private layout: Layout;
+  /** The layout of the outer project from which this one took its packages. */
+  private outerLayout: Layout | undefined;
   /** Absent until it is needed, and again after a change. */
   private linked: Map<string, ProjectFile> | undefined;
   private onDisk: Snapshot | undefined;
@@ -71,7 +73,8 @@ export class Project {
   /** The project as it is on disk now, with `buffer` in place of its file. */
   view(buffer?: Buffer): View {
     const look = this.budget.ask(buffer, buffer !== undefined && this.isUnsaved(buffer));
-    if (look === "nearby") this.sweep(this.neighboursOf(buffer!.path));
+    if (this.outerLayout !== this.outer?.layout) this.sweep();
+    else if (look === "nearby") this.sweep(this.neighboursOf(buffer!.path));
     else if (look === "everywhere") this.budget.spend(() => this.sweep());
     if (!buffer) return this.viewOf(this.saved());
     const inner = this.projectOf(buffer.path);
@@ -143,7 +146,8 @@ export class Project {
   }
 
   private list(): Layout {
-    return new Layout(this.top, this.outer?.layout.packages ?? [this.root], this.excluded);
+    this.outerLayout = this.outer?.layout;
+    return new Layout(this.top, this.outerLayout?.packages ?? [this.root], this.excluded);
   }
 
   /** A file and those that it imports, as last seen. */
@@ -154,7 +158,8 @@ export class Project {
 
   /** Looks for changes on the disk: to all files, or to those that are `nearby`. */
   private sweep(nearby?: readonly string[]): void {
-    const moved = this.layout.isOutOfDate(nearby?.map((path) => dirname(path)));
+    const moved =
+      this.outerLayout !== this.outer?.layout || this.layout.isOutOfDate(nearby?.map((path) => dirname(path)));
     const changed = this.contents.changed(nearby);
     if (moved) this.layout = this.list();
     const reshaped = changed.filter((path) => this.sources.get(path)?.ir !== this.reload(path).ir);

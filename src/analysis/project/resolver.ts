@@ -9,6 +9,7 @@ import { FileRoles } from "./file-roles.js";
 import { AUTO_IMPORTS, type AutoImports } from "./resolution/auto-imports.js";
 import { Framework } from "./resolution/framework.js";
 import { type Installed, Installs } from "./resolution/installed.js";
+import type { Lookups } from "./resolution/lookups.js";
 import { conditionsOf, type Loader, mapped, packageNameOf, targetsIn } from "./resolution/package-maps.js";
 import { Tsconfigs } from "./resolution/tsconfigs.js";
 import { dependsOn, isInside, type Manifest, readManifest, realPath, relativePath } from "./root.js";
@@ -53,11 +54,11 @@ export function requireKey(specifier: string): string {
 
 /** Resolves imports as the disk stood when it was made. */
 export class Resolver {
-  readonly tsconfigs = new Tsconfigs();
+  readonly tsconfigs: Tsconfigs;
+  readonly installs: Installs;
   private readonly withPaths = factories({ ...OPTIONS, tsconfig: "auto" });
   /** For when a tsconfig is broken. */
   private readonly plain = factories(OPTIONS);
-  private readonly installs = new Installs((path) => this.watch(path));
   private readonly answers = new Map<string, Import>();
   private readonly manifests = new Map<string, Manifest>();
   private readonly buildFolders = new Map<string, BuildFolders>();
@@ -66,15 +67,19 @@ export class Resolver {
   private readonly packageOfFolder = new Map<string, string | undefined>();
 
   /**
-   * `packages` are the project's own package folders, outermost first, and `files` its source files. `watch` is told
+   * `packages` are the project's own package folders, outermost first, and `files` its source files. `lookups` is told
    * of each folder and file that an answer depends on.
    */
   constructor(
     packages: readonly string[],
     files: readonly string[],
-    private readonly watch: (path: string) => void,
+    private readonly lookups: Lookups,
   ) {
+    const watch = (path: string): void => lookups.entry(path);
+    this.tsconfigs = new Tsconfigs(this.withPaths.import, lookups);
+    this.installs = new Installs(watch);
     for (const folder of packages) {
+      this.tsconfigs.watchOver(folder);
       const manifest = readManifest(folder) ?? {};
       this.manifests.set(folder, manifest);
       this.buildFolders.set(folder, readBuildFolders(folder));
@@ -155,10 +160,11 @@ export class Resolver {
       return target.kind === "package" ? { ...target, specifier: renamed } : target;
     }
     const local = specifier.startsWith(".") || specifier.startsWith("/");
-    if (local) this.watch(dirname(resolve(dirname(importer), specifier)));
+    for (const path of this.tsconfigs.candidatesFor(importer, specifier)) this.lookups.module(path);
     const found =
       this.withPaths[loader].resolveFileSync(importer, specifier).path ??
       this.plain[loader].sync(dirname(importer), specifier).path;
+    this.lookups.import(dirname(importer), specifier, found);
     if (found?.includes(`${sep}node_modules${sep}`) && !local)
       return { kind: "package", installed: this.installs.at(found) };
     let path: string | undefined;
@@ -166,7 +172,7 @@ export class Resolver {
     else if (found) path = this.preferSource(found);
     else path = this.unbuilt(importer, specifier, loader) ?? this.aliased(importer, specifier);
     if (path === undefined) return { kind: local || /^(#|[@~]\/)/.test(specifier) ? "data" : "package", missing: true };
-    this.watch(dirname(path));
+    this.lookups.entry(dirname(path));
     return SOURCE_FILE.test(path) ? { kind: "file", path } : DATA;
   }
 
@@ -179,7 +185,7 @@ export class Resolver {
 
   private aliased(importer: string, specifier: string): string | undefined {
     const paths = this.frameworkOf(importer)?.pathsOf(specifier) ?? [];
-    return paths.flatMap((path) => this.plain.import.sync(dirname(importer), path).path ?? [])[0];
+    return this.firstFound(dirname(importer), paths);
   }
 
   private packageOf(path: string): string | undefined {
@@ -201,11 +207,9 @@ export class Resolver {
     const stems = [path.replace(/\.[cm]?jsx?$/, ""), join(path, "index")];
     const entry = [path, ...stems.flatMap((stem) => EXTENSIONS.map((extension) => stem + extension))].find(isFileEntry);
     if (entry !== undefined) return realPath(entry);
-    // It may be a folder whose index is yet to come.
-    this.watch(path);
     const folder = this.packageOf(path);
     const built = folder === undefined ? undefined : this.builtFrom(folder, relativePath(folder, path));
-    return folder === undefined || built === undefined ? undefined : this.firstFound(folder, built);
+    return folder === undefined || built === undefined ? undefined : this.firstUnder(folder, built);
   }
 
   /** A workspace package, or an entry of `imports`, that is not linked or not built yet. */
@@ -227,7 +231,7 @@ export class Resolver {
   private sourceOf(folder: string, target: string): string | undefined {
     const plain = target.replace(/\.d\.([cm]?)ts$/, ".$1js");
     const built = this.builtFrom(folder, plain);
-    return this.firstFound(folder, built ? [...built, plain] : [plain, `src/${plain}`]);
+    return this.firstUnder(folder, built ? [...built, plain] : [plain, `src/${plain}`]);
   }
 
   /** Where the source of `target` may be, if that is build output by the package's tsconfig or by convention. */
@@ -241,8 +245,18 @@ export class Resolver {
     return [`${rootDir}/${inner}`, `src/${inner}`, ...(output.startsWith("lib/") ? [] : [inner])];
   }
 
-  private firstFound(folder: string, candidates: readonly string[]): string | undefined {
-    return candidates.flatMap((candidate) => this.plain.import.sync(folder, `./${candidate}`).path ?? [])[0];
+  private firstUnder(folder: string, names: readonly string[]): string | undefined {
+    const specifiers = names.map((name) => `./${name}`);
+    return this.firstFound(folder, specifiers);
+  }
+
+  private firstFound(folder: string, specifiers: readonly string[]): string | undefined {
+    for (const specifier of specifiers) {
+      this.lookups.import(folder, specifier);
+      const { path } = this.plain.import.sync(folder, specifier);
+      if (path !== undefined) return path;
+    }
+    return undefined;
   }
 }
 

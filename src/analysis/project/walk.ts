@@ -7,7 +7,6 @@ import { realPath, relativePath } from "./root.js";
 export const MOST_FILES = 50_000;
 export const SOURCE_FILE = /\.(?:[cm]?[jt]s|[jt]sx|vue|svelte)$/;
 const NOT_WALKED = /\.d\.[cm]?ts$|\.min\.js$/;
-const TSCONFIG = /^[jt]sconfig.*\.json$/;
 /** Skipped beside a `package.json` only, since `src/build` is source. */
 const BUILD_OUTPUT = new Set(["dist", "build", "out", "coverage"]);
 
@@ -15,8 +14,6 @@ export interface Listing {
   readonly files: string[];
   /** The folders that hold a `package.json`. */
   readonly packages: string[];
-  /** The paths of `tsconfig.json` and its like. */
-  readonly tsconfigs: string[];
   /** The folders passed over as ignored, hidden or built. */
   readonly passedOver: Set<string>;
   /** The `.gitignore` files that were obeyed, outermost first. */
@@ -36,7 +33,7 @@ interface IgnoreFile {
  */
 export function walk(top: string, excluded: (path: string) => boolean, watch: (path: string) => void): Listing {
   const above = ignoreFilesAbove(top, watch);
-  const listing: Listing = { files: [], packages: [], tsconfigs: [], passedOver: new Set(), ignores: [...above] };
+  const listing: Listing = { files: [], packages: [], passedOver: new Set(), ignores: [...above] };
   const pending: [string, readonly IgnoreFile[]][] = [[top, above]];
   for (const [folder, inherited] of pending) {
     watch(folder);
@@ -44,7 +41,6 @@ export function walk(top: string, excluded: (path: string) => boolean, watch: (p
     const has = (name: string): boolean => entries.some((entry) => entry.name === name);
     for (const { name } of entries) {
       if (name === "package.json" || name === ".gitignore") watch(join(folder, name));
-      else if (TSCONFIG.test(name)) listing.tsconfigs.push(join(folder, name));
     }
     const isPackage = has("package.json");
     if (isPackage) listing.packages.push(folder);

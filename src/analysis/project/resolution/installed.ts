@@ -2,6 +2,7 @@ import { statSync } from "node:fs";
 import { join, sep } from "node:path";
 import { memo } from "../../maps.js";
 import { readManifest } from "../root.js";
+import { InstalledTree } from "./installed-tree.js";
 import { packageNameOf } from "./package-maps.js";
 
 /** An entry point of an installed package. */
@@ -10,7 +11,7 @@ export interface Installed {
   readonly entry: string;
   readonly name: string;
   readonly version: string;
-  /** Changes whenever a package manager has run, which may have replaced what this package imports. */
+  /** Changes whenever a package manager has run, or anything that was read in its `node_modules` has changed. */
   readonly install: string;
 }
 
@@ -25,10 +26,20 @@ export function installedFolderOf(path: string): string | undefined {
   return path.slice(0, start + packageNameOf(path.slice(start).replaceAll(sep, "/")).length);
 }
 
+/** The outermost `node_modules` that holds `entry`. */
+export function treeOf(entry: string): InstalledTree {
+  return InstalledTree.at(topOf(entry));
+}
+
+function topOf(entry: string): string {
+  return entry.slice(0, entry.indexOf(MODULES) + MODULES.length);
+}
+
 /** Describes installed packages as the disk stood when each was first asked for. */
 export class Installs {
   private readonly byEntry = new Map<string, Installed>();
   private readonly byFolder = new Map<string, string>();
+  private readonly revisions = new Map<InstalledTree, number>();
 
   constructor(private readonly watch: (path: string) => void) {}
 
@@ -39,10 +50,20 @@ export class Installs {
       this.watch(join(folder, "package.json"));
       const version = readManifest(folder)?.version;
       const name = folder.slice(folder.lastIndexOf(MODULES) + MODULES.length).replace(sep, "/");
-      const top = entry.slice(0, entry.indexOf(MODULES) + MODULES.length);
-      const install = memo(this.byFolder, top, () => INSTALL_RECORDS.map((record) => this.timeOf(top + record)).join());
+      const install = memo(this.byFolder, topOf(entry), () => this.stateOf(topOf(entry)));
       return { entry, name, version: typeof version === "string" ? version : "", install };
     });
+  }
+
+  /** Whether anything that was read inside the packages has changed since. */
+  haveChanged(): boolean {
+    return [...this.revisions].some(([tree, revision]) => tree.revision() !== revision);
+  }
+
+  private stateOf(top: string): string {
+    const tree = InstalledTree.at(top);
+    this.revisions.set(tree, tree.revision());
+    return [top, this.revisions.get(tree), ...INSTALL_RECORDS.map((record) => this.timeOf(top + record))].join();
   }
 
   private timeOf(path: string): number | undefined {

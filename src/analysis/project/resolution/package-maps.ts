@@ -28,11 +28,14 @@ export function mapped(field: unknown, subpath: string, loader: Loader): string[
   const fixedLength = (key: string): number => (key.includes("*") ? key.indexOf("*") : subpath.length + 1);
   return entries
     .sort(([a], [b]) => fixedLength(b) - fixedLength(a))
-    .flatMap(([key, value]) => {
-      const [head = "", tail] = key.split("*");
-      if (tail === undefined) return key === subpath ? targetsIn(value, loader) : [];
-      if (!subpath.startsWith(head) || !subpath.endsWith(tail)) return [];
-      const star = subpath.slice(head.length, subpath.length - tail.length);
-      return targetsIn(value, loader).map((target) => target.replaceAll("*", () => star));
-    });
+    .flatMap(([key, value]) => substituted(key, subpath, targetsIn(value, loader)));
+}
+
+/** The `targets` with their `*` filled in, if `name` matches `pattern`. */
+export function substituted(pattern: string, name: string, targets: readonly string[]): readonly string[] {
+  const [head = "", tail] = pattern.split("*");
+  if (tail === undefined) return pattern === name ? targets : [];
+  if (!name.startsWith(head) || !name.endsWith(tail)) return [];
+  const star = name.slice(head.length, name.length - tail.length);
+  return targets.map((target) => target.replaceAll("*", () => star));
 }

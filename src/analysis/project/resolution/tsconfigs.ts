@@ -1,8 +1,11 @@
 import { existsSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
-import { ResolverFactory } from "oxc-resolver";
+import { ResolverFactory, type TsconfigCompilerOptions } from "oxc-resolver";
 import { memo } from "../../maps.js";
 import { textOf } from "../disk.js";
+import { isInside, relativePath } from "../root.js";
+import type { Lookups } from "./lookups.js";
+import { substituted } from "./package-maps.js";
 
 export interface BrokenConfig {
   readonly path: string;
@@ -20,14 +23,73 @@ export interface Tsconfig {
 }
 
 const NO_TSCONFIG: Tsconfig = { broken: [], aliases: [], module: undefined };
+const NAMES = ["tsconfig.json", "jsconfig.json"];
 
 /** Finds the tsconfig of each folder, as the disk stood when it was first asked. */
 export class Tsconfigs {
   private readonly byFolder = new Map<string, Tsconfig>();
+  private readonly watched = new Set<string>();
+  private readonly byFile = new Map<string, TsconfigCompilerOptions>();
+  private readonly byConfig = new Map<string, TsconfigCompilerOptions>();
+
+  /** `library` is the resolver that obeys them. */
+  constructor(
+    private readonly library: ResolverFactory,
+    private readonly lookups: Lookups,
+  ) {}
+
+  /** Watches those in `folder` and above it, and the files that they extend or refer to, whatever their names. */
+  watchOver(folder: string): void {
+    if (this.watched.has(folder)) return;
+    this.watched.add(folder);
+    this.watchOver(dirname(folder));
+    const pending = NAMES.map((name) => join(folder, name));
+    for (const path of pending) {
+      if (this.watched.has(path)) continue;
+      this.watched.add(path);
+      this.lookups.entry(path);
+      if (!existsSync(path)) continue;
+      for (const link of linksIn(path)) {
+        const named = /^[./]/.test(link) ? [resolve(dirname(path), link)] : this.lookups.import(dirname(path), link);
+        pending.push(...named.flatMap(configsAt));
+      }
+    }
+  }
+
+  /** The paths that `paths`, `baseUrl` and `rootDirs` have the library try for an import. */
+  candidatesFor(importer: string, specifier: string): string[] {
+    const { paths = {}, baseUrl, rootDirs = [] } = this.optionsOf(importer);
+    if (specifier.startsWith(".")) {
+      const path = resolve(dirname(importer), specifier);
+      const tails = rootDirs.filter((root) => isInside(root, path)).map((root) => relativePath(root, path));
+      return tails.flatMap((tail) => rootDirs.map((root) => resolve(root, tail)));
+    }
+    const aliased = Object.entries(paths).flatMap(([key, targets]) => substituted(key, specifier, targets));
+    return [...aliased.map((path) => resolve(path)), ...(baseUrl === undefined ? [] : [resolve(baseUrl, specifier)])];
+  }
+
+  private optionsOf(file: string): TsconfigCompilerOptions {
+    return memo(this.byFile, file, () => {
+      this.watchOver(dirname(file));
+      try {
+        const found = this.library.findTsconfigSync(file);
+        if (!found) return {};
+        // Each answer is a copy, and one is enough to keep.
+        return memo(this.byConfig, found.tsconfigFilePaths.join("\0"), () => {
+          for (const path of found.tsconfigFilePaths) this.lookups.entry(path);
+          return found.tsconfig.compilerOptions;
+        });
+      } catch {
+        // One that is broken gives no aliases.
+        return {};
+      }
+    });
+  }
 
   over(folder: string): Tsconfig {
     return memo(this.byFolder, folder, () => {
-      const path = ["tsconfig.json", "jsconfig.json"].map((name) => join(folder, name)).find(existsSync);
+      this.watchOver(folder);
+      const path = NAMES.map((name) => join(folder, name)).find(existsSync);
       if (path !== undefined) return readTsconfig(path);
       const isTop = dirname(folder) === folder || existsSync(join(folder, ".git"));
       return isTop ? NO_TSCONFIG : this.over(dirname(folder));
@@ -35,19 +97,25 @@ export class Tsconfigs {
   }
 }
 
-/** The given configuration files, and every path that they may extend or refer to, whatever its name. */
-export function withLinkedConfigs(given: Iterable<string>, beforeRead?: (path: string) => void): Set<string> {
-  const paths = new Set(given);
+/** A configuration file, and every path that it may extend or refer to by a relative name. */
+function withLinkedConfigs(top: string): Set<string> {
+  const paths = new Set([top]);
   for (const path of paths) {
-    beforeRead?.(path);
-    const links = textOf(path).match(/"(?:extends|path)"\s*:\s*(?:"[^"]*"|\[[^\]]*\])/g) ?? [];
-    for (const [, target = ""] of links.join().matchAll(/"(\.[^"]*)"/g)) {
-      const named = resolve(dirname(path), target);
-      if (named.endsWith(".json")) paths.add(named);
-      else paths.add(`${named}.json`).add(join(named, "tsconfig.json"));
+    for (const link of linksIn(path).filter((name) => name.startsWith("."))) {
+      for (const linked of configsAt(resolve(dirname(path), link))) paths.add(linked);
     }
   }
   return paths;
+}
+
+/** What a configuration file extends or refers to. It is not parsed, since it may be half typed. */
+function linksIn(path: string): string[] {
+  const links = textOf(path).matchAll(/"(?:extends|path)"\s*:\s*("[^"]*"|\[[^\]]*\])/g);
+  return [...links].flatMap(([, value = ""]) => [...value.matchAll(/"([^"]*)"/g)].map(([, name = ""]) => name));
+}
+
+function configsAt(named: string): string[] {
+  return named.endsWith(".json") ? [named] : [`${named}.json`, join(named, "tsconfig.json")];
 }
 
 /** The library passes over a broken base in silence, so each file is loaded by itself. */
@@ -55,7 +123,7 @@ function readTsconfig(top: string): Tsconfig {
   const broken: BrokenConfig[] = [];
   const aliases: string[] = [];
   let module: string | undefined;
-  for (const path of [...withLinkedConfigs([top])].filter(existsSync)) {
+  for (const path of [...withLinkedConfigs(top)].filter(existsSync)) {
     try {
       const options = new ResolverFactory({ tsconfig: { configFile: path } }).findTsconfigSync(path)?.tsconfig
         .compilerOptions;
