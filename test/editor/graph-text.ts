@@ -3,6 +3,8 @@ import { type Analysis, DEFAULT_BLOCKING, DEFAULT_RACES } from "../../src/analys
 import type { Graph } from "../../src/analysis/callgraph/graph.js";
 import type { Call, Edge, Fn, Module } from "../../src/analysis/callgraph/model.js";
 import { contactsOf, type FileContact } from "../../src/analysis/effects/summary/library-calls.js";
+import { spellPlace } from "../../src/analysis/effects/summary/place.js";
+import { describeSymbolic, render } from "../../src/analysis/paths/symbolic-value.js";
 import type { FixSite } from "../../src/fix/fix-site.js";
 import { folderUseOf } from "../../src/fix/safety/files/directory-observers.js";
 import { SharedFiles } from "../../src/fix/safety/files/shared-files.js";
@@ -52,6 +54,19 @@ export function findingsText(analysis: Analysis, module: Module) {
       .map(({ kind, call }) => `races ${kind} ${callText(call)}`),
     ...sharersText(analysis),
     ...rivalsText(analysis, module),
+    ...keptText(analysis, module),
+  ];
+}
+
+/** What rests on answers that are kept from edit to edit: each path, and which of a module's reads see a change. */
+function keptText({ graph, symbolic, effects }: Analysis, module: Module) {
+  const paths = graph.calls
+    .flatMap((call) => contactsOf(call))
+    .map(({ call, path }) => symbolic.of(call.fn.module, path));
+  const reads = module.functions.flatMap((fn) => [...effects.bodies.of(fn, () => true).reads.values()]);
+  return [
+    ...paths.map((path) => `${render(path, describeSymbolic)} ${path.size} ${path.traits}`),
+    ...reads.map(({ place }) => `${spellPlace(place)} ${effects.mutations.mayChange(place)}`),
   ];
 }
 

@@ -2,8 +2,6 @@
 import { readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { Analysis } from "../../src/analysis/analysis.js";
-import { Graph } from "../../src/analysis/callgraph/graph.js";
 import { LiveAnalysis } from "../../src/analysis/incremental/live-analysis.js";
 import { Project } from "../../src/analysis/project/project.js";
 import { fetchPackage, PACKAGES } from "../corpus/packages.js";
@@ -86,7 +84,7 @@ test.for(SOURCES)("after each edit to %s, the warm graph equals a cold one", { t
     else if (action !== "type") writeFiles(root, { [name]: text });
     const { snapshot } = project.view(action === "type" ? { path, text } : undefined);
     const warm = live.at(snapshot);
-    const cold = new Analysis(new Graph(snapshot));
+    const cold = new LiveAnalysis().at(snapshot);
     const expected = graphText(cold.graph);
     const where = `edit ${edit}: ${action} ${name}`;
     const difference = firstDifference(graphText(warm.graph), expected);

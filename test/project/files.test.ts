@@ -65,6 +65,13 @@ describe("the files", () => {
       expect(await lintMain(caller, SLOW + MANGLED)).toEqual([]);
       expect(await lintMain(caller + MANGLED, SLOW)).toMatchObject([{ line: 3 }]);
     });
+
+    test("are analysed with their imports alone, so the project's graph stays as it is", () => {
+      const text = callerOf("./slow.js") + MANGLED;
+      const root = temporaryProject({ "chunk.js": text, "other.js": "", "slow.js": SLOW });
+      const { top, files } = new Project(root).view({ path: join(root, "chunk.js"), text }).snapshot;
+      expect([top, ...files.map(({ name }) => name)]).toEqual([undefined, "chunk.js", "slow.js"]);
+    });
   });
 
   test("honour .gitignore, above the root and below it", () => {

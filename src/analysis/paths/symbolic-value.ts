@@ -73,13 +73,8 @@ function build(form: Form, head: string, parts: readonly SymbolicValue[] = NONE)
   }
   if (size > 1) key += ")";
   if (traits & TRAIT_BITS.unique && !keepsUnique(form, parts)) traits &= ~TRAIT_BITS.unique;
-  const term = form as Form & { -readonly [Name in keyof SymbolicValue]: SymbolicValue[Name] };
-  term.key = key;
-  term.parts = parts;
-  term.size = size;
-  term.open = open;
-  term.traits = traits;
-  return size <= LARGEST ? (term as SymbolicValue) : shrunk(term as SymbolicValue);
+  const term = Object.assign(form, { key, parts, size, open, traits });
+  return size <= LARGEST ? term : shrunk(term);
 }
 
 /** A smaller value for `term`. A path keeps its shape, and a record its fields, when only their largest part is given up. */
@@ -97,10 +92,7 @@ function shrunk(term: SymbolicValue): SymbolicValue {
 function keepsUnique(form: Form, parts: readonly SymbolicValue[]): boolean {
   if (form.kind === "either") {
     // A name that is counted up until it is free is as good as one that is made up.
-    return (
-      parts.every((part) => hasTrait(part, "unique") || part.key === '""') ||
-      parts.some(hasCount)
-    );
+    return parts.every((part) => hasTrait(part, "unique") || part.key === '""') || parts.some(hasCount);
   }
   if (form.kind === "apply" && form.name === CHOICE) return hasTrait(parts[0]!, "unique");
   return form.kind !== "record" || form.names[0] === "0";

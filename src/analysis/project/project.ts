@@ -4,6 +4,7 @@ import picomatch from "picomatch";
 import { sameButForSpans } from "../ir/comparison.js";
 import { Draft } from "../ir/draft.js";
 import { Layout } from "./layout.js";
+import { MINIFIED } from "./minified.js";
 import { relativePath } from "./root.js";
 import {
   fileIn,
@@ -203,9 +204,11 @@ export class Project {
 
   private overlay(buffer: Buffer, source: Source, previous?: Snapshot): Snapshot {
     const own = this.link(buffer.path, source);
-    const company = this.companyOf(buffer, source);
+    // A run that comes to a minified file would otherwise edit the whole graph for it, and then edit it back.
+    const isApart = this.sources.get(buffer.path)?.skipped === MINIFIED && !this.isUnsaved(buffer);
+    const company = isApart ? [] : this.companyOf(buffer, source);
     const files =
-      this.swappedIn(own) ??
+      (isApart ? undefined : this.swappedIn(own)) ??
       this.gather([buffer.path, ...company], (path) =>
         path === buffer.path ? own : (this.linked?.get(path) ?? this.link(path, this.load(path))),
       );
