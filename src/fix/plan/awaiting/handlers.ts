@@ -1,8 +1,10 @@
+import { ROUTE_METHODS } from "../../../catalog/callback-takers.js";
 import { AWAITING_FRAMEWORK, BARE_SERVER, CONTEXT_PARAMETER } from "../../../catalog/handler-contracts.js";
 import { type Call, type Edge, type Fn, methodName, receiverOf } from "../../../analysis/callgraph/model.js";
 import { descendants, type FunctionNode, is } from "../../../syntax/nodes.js";
 import type { FixSite } from "../../fix-site.js";
 import { forwardErrors, mayForwardErrors } from "../../rewrite/functions/declare-async.js";
+import { isGivenDirectly, isRegistrar } from "../../safety/callers/registrations.js";
 import { throwsNothing } from "../../safety/callers/throws.js";
 import { handlesRequests, isDeclaredHandler, listenersOf } from "../../safety/cuts/entries.js";
 import { type Objection, refuted, unknown } from "../../safety/obligation.js";
@@ -24,11 +26,19 @@ export function asHandler(
   const modules = callbacks.flatMap(({ call }) => call.apis.map(({ callee }) => callee.module));
   const isAll = (pattern: RegExp): boolean => modules.length > 0 && modules.every((module) => pattern.test(module));
   if (isDeclaredHandler(fn)) return [];
+  const { analysis, wording } = site.workspace;
+  const isDirect = (edge: Edge): boolean => isGivenDirectly(analysis.graph.pointsTo, edge);
+  // What a framework promises is for its handlers. An option, such as a test of a request, has to decide at once.
+  const other = callbacks.find((edge) => !isRegistrar(edge.call) || !isDirect(edge));
+  if (other && !isRegistrar(other.call) && !isDirect(other) && [/^express$/, AWAITING_FRAMEWORK].some(isAll))
+    return [refuted("callers", `${wording.cite(other.call)} does not wait for a function among its options`)];
+  if (other) return [unknown("callers", `what runs ${label} may not wait for it`)];
   if (isAll(BARE_SERVER)) return rejectionDiffers(site.workspace);
   if (!handlesRequests(fn)) return [unknown("callers", `what runs ${label} does not wait for it`)];
   const names = fn.ir.parameters.map(({ name }) => name);
   const isMiddleware = names.at(-1) === "next" && CONTEXT_PARAMETER.test(names[0]!);
   if (isAll(AWAITING_FRAMEWORK) && !isMiddleware) return [];
+  if (isAll(/^fastify$/) && answersByResult(node, callbacks)) return [];
   const isExpress =
     isAll(/^express$/) ||
     (modules.length === 0 && /^_?req(uest)?,_?res(ponse)?(,_?next)?$/.test(names.join()) && usesExpress(site));
@@ -47,7 +57,18 @@ export function asHandler(
   // A handler for errors has the error before the usual three, and one for a parameter its value after them.
   const next = names[params.length === 4 && !isRegisteredBy("param") ? 3 : 2];
   plan.edit(site, fn, (draft) => forwardErrors(site, draft, node, next));
-  return [];
+  return callbacks.length > 0 ? [] : [unknown("callers", `nothing shows that it is Express that runs ${label}`)];
+}
+
+/** Whether a route's handler has no reply to answer through, and ends by giving its answer. */
+function answersByResult({ params, body }: FunctionNode, callbacks: readonly Edge[]): boolean {
+  const last = is(body, "BlockStatement") ? body.body.at(-1) : undefined;
+  return (
+    params.length <= 1 &&
+    !is(params[0], "RestElement") &&
+    callbacks.every(({ call }) => ROUTE_METHODS.has(methodName(call) ?? "")) &&
+    (!is(body, "BlockStatement") || (is(last, "ReturnStatement") && last.argument !== null))
+  );
 }
 
 /** Whether the project declares the method that registers a handler, in a type that may have no room for a `next`. */
