@@ -7,6 +7,7 @@ import type { Expr } from "../ir/module-ir.js";
 import {
   ABSENT,
   apply,
+  asKept,
   captured,
   either,
   made,
@@ -104,7 +105,7 @@ export class CallFrames {
       if (node.kind === "made" && node.local) return made(node.call, node.parts, false);
       if (node.kind === "parameter" && encloses(node.fn, owner)) return captured(node.fn, node.index, SELF);
       const shared = node.kind === "apply" && node.trait === "unique" && owner.id === 0;
-      return shared ? apply(node.name, node.label, node.parts, "per-process") : node;
+      return shared ? apply(node.name, node.label, node.parts, "per-process") : asKept(node);
     });
   }
 

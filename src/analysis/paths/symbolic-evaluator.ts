@@ -268,7 +268,9 @@ export class SymbolicEvaluator {
       for (const value of written.filter(({ kind }) => kind !== "typed" && kind !== "function")) {
         const term = this.of(object.module, value);
         found.push(
-          t.rewrite(term, (node) => (node.kind === "parameter" ? t.captured(node.fn, node.index, t.SELF) : node)),
+          t.rewrite(term, (node) =>
+            node.kind === "parameter" ? t.captured(node.fn, node.index, t.SELF) : t.asKept(node),
+          ),
         );
       }
       const inherits = written.length === 0 && !object.instanceOf;

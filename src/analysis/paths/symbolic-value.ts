@@ -32,8 +32,8 @@ type Form =
   | { readonly kind: "concat" }
   /** A `fallback` has two parts, of which the second counts only if the first turns out to be absent. */
   | { readonly kind: "either"; readonly fallback?: boolean }
-  /** A function of `parts` that is not worked out. `label` is how messages show it. */
-  | { readonly kind: "apply"; readonly name: string; readonly label: string; readonly trait?: Trait }
+  /** A function of `parts` that is not worked out. `label` is how messages show it. For `isKept`, see `asKept`. */
+  | { readonly kind: "apply"; readonly name: string; readonly label: string; readonly trait?: Trait; isKept?: true }
   /** An open file: `parts[0]` is its path. */
   | { readonly kind: "descriptor"; readonly flags: string };
 
@@ -146,6 +146,11 @@ export function apply(name: string, label: string, args: readonly SymbolicValue[
     if (tail?.kind === "text" && cut >= 0) return concat([...first.parts.slice(0, -1), text(tail.text.slice(0, cut))]);
   }
   return build({ kind: "apply", name, label, trait }, trait ? `${name}~${trait}` : name, args);
+}
+
+/** Marks a made-up name as read from an object or a closure, whose users share it. Only a repair's proof asks. */
+export function asKept(node: SymbolicValue): SymbolicValue {
+  return node.kind === "apply" && node.trait === "unique" ? { ...node, isKept: true } : node;
 }
 
 /** An object that has the fields of the record `own`, and otherwise those of `base`. */

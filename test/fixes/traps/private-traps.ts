@@ -12,6 +12,12 @@ export const PRIVATE_TRAPS: Record<string, Trap> = {
       ${route('isMade = true; fs.mkdirSync("box", { recursive: true }); res.end();')}`,
     driver: `${BUSY} const first = send("get"); ${SETTLE} const seen = app.wasMade() === fs.existsSync("box"); await first; return seen;`,
   },
+  "a random name that a closure keeps for all its calls": {
+    program: `${RANDOM} export function counter() { const file = "out/" + randomUUID(); fs.writeFileSync(file, "");
+      return async () => { const text = fs.readFileSync(file, "utf8") + "x"; fs.writeFileSync(file, text); return text; }; }`,
+    driver: "const add = app.counter(); return Promise.all([add(), add()]);",
+    files: FILES,
+  },
   "a random name that is noted before its file is written": {
     program: `${RANDOM} const ids = [];
       ${route('const id = randomUUID(); ids.push(id); fs.writeFileSync("out/" + id, ""); res.end();')}

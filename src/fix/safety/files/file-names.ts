@@ -1,11 +1,13 @@
 import { callersOf } from "../../../analysis/callgraph/callers.js";
+import type { Graph } from "../../../analysis/callgraph/graph.js";
 import type { Fn } from "../../../analysis/callgraph/model.js";
 import { accessOf, fileOf } from "../../../analysis/effects/file-accesses.js";
 import type { FileContact } from "../../../analysis/effects/summary/library-calls.js";
 import { memo } from "../../../analysis/maps.js";
-import type { SymbolicEvaluator } from "../../../analysis/paths/symbolic-evaluator.js";
-import { contains, hasTrait, isCallersChoice, type SymbolicValue } from "../../../analysis/paths/symbolic-value.js";
+import { evaluatorOf, type SymbolicEvaluator } from "../../../analysis/paths/symbolic-evaluator.js";
+import { contains, isCallersChoice, type SymbolicValue } from "../../../analysis/paths/symbolic-value.js";
 import { fits, partWays, type Shape, shapesOf, withGivenNames, withoutGivenNames } from "./path-shapes.js";
+import { PrivateNames } from "./private-names.js";
 
 /** A file as the whole program names it. */
 export interface NamedFile {
@@ -20,39 +22,62 @@ export interface NamedFile {
 /** How many callers a path is followed to. Past that it keeps its parameters, and so may be more files. */
 export const MOST_CALLERS = 200;
 
+const NO_FILES: NamedFile[] = [];
+
 /** Follows paths up to the callers that complete them. */
 export class FileNames {
   private readonly names = new Map<Fn, Map<string, NamedFile[]>>();
+  private readonly privateNames: PrivateNames;
 
-  constructor(protected readonly symbolic: SymbolicEvaluator) {}
+  constructor(protected readonly symbolic: SymbolicEvaluator) {
+    this.privateNames = new PrivateNames(symbolic);
+  }
 
   /** The files that a path of `fn` may name, without those that each invocation has to itself. */
   filesNamed(fn: Fn, term: SymbolicValue, user = fn): NamedFile[] {
-    const { frames } = this.symbolic;
+    // A name that is kept has the key of the one that was made up.
+    if (this.privateNames.isPrivate(fn, term)) return NO_FILES;
     return memo(
       memo(this.names, fn, () => new Map<string, NamedFile[]>()),
       `${user.module.index} ${term.key}`,
       () => {
-        const found = new Map<string, NamedFile>();
-        const seen = new Set<string>();
-        const queue: [Fn, SymbolicValue][] = [[fn, term]];
-        for (const [namer, path] of queue) {
-          if (hasTrait(path, "unique")) continue;
-          const edges = path.open && queue.length < MOST_CALLERS ? callersOf(namer) : [];
-          for (const edge of edges) {
-            const lifted = frames.lift(path, edge);
-            const key = `${edge.call.fn.index} ${lifted.key}`;
-            if (!seen.has(key)) queue.push([edge.call.fn, lifted]);
-            seen.add(key);
-          }
-          if (edges.length > 0) continue;
-          const file = frames.settle(path);
-          for (const parts of shapesOf(frames.settle(withGivenNames(path))))
-            found.set(`${namer.module.index} ${file.key} ${parts.join("/")}`, { file, parts, namer, user });
-        }
-        return [...found.values()];
+        const all = this.completed(fn, term, (namer, path) => this.privateNames.isPrivate(namer, path));
+        const keyOf = ({ namer, file, parts }: NamedFile): string =>
+          `${namer.module.index} ${file.key} ${parts.join("/")}`;
+        const files = all.flatMap(([namer, path]) => this.spelled(namer, path, user));
+        return [...new Map(files.map((named) => [keyOf(named), named])).values()];
       },
     );
+  }
+
+  /** A value of `fn` as each of the callers that complete it sees it. */
+  completed(
+    fn: Fn,
+    term: SymbolicValue,
+    isLeftOut: (namer: Fn, value: SymbolicValue) => boolean = () => false,
+  ): [Fn, SymbolicValue][] {
+    const found: [Fn, SymbolicValue][] = [];
+    const seen = new Set<string>();
+    const queue: [Fn, SymbolicValue][] = [[fn, term]];
+    for (const [namer, value] of queue) {
+      if (isLeftOut(namer, value)) continue;
+      const edges = value.open && queue.length < MOST_CALLERS ? callersOf(namer) : [];
+      for (const edge of edges) {
+        const lifted = this.symbolic.frames.lift(value, edge);
+        const key = `${edge.call.fn.index} ${lifted.key}`;
+        if (!seen.has(key)) queue.push([edge.call.fn, lifted]);
+        seen.add(key);
+      }
+      if (edges.length === 0) found.push([namer, value]);
+    }
+    return found;
+  }
+
+  /** A complete path in each of its spellings. */
+  spelled(namer: Fn, path: SymbolicValue, user: Fn): NamedFile[] {
+    const { frames } = this.symbolic;
+    const file = frames.settle(path);
+    return shapesOf(frames.settle(withGivenNames(path))).map((parts) => ({ file, parts, namer, user }));
   }
 
   /** The path of a contact as its own function sees it. Nothing for a standard stream. */
@@ -66,6 +91,11 @@ export class FileNames {
     const path = this.pathOf(contact);
     return path ? this.filesNamed(contact.call.fn, path) : [];
   }
+}
+
+/** For `graph.one`. */
+export function fileNamesOf(graph: Graph): FileNames {
+  return new FileNames(graph.one(evaluatorOf));
 }
 
 /**

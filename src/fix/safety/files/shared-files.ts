@@ -4,10 +4,18 @@ import { type Call, compareCalls, type Edge, encloses, type Module } from "../..
 import { changesFile, contactsOf, type FileContact } from "../../../analysis/effects/summary/library-calls.js";
 import { propertyOf } from "../../../analysis/ir/queries.js";
 import { append, memo } from "../../../analysis/maps.js";
-import { evaluatorOf } from "../../../analysis/paths/symbolic-evaluator.js";
 import type { SymbolicValue } from "../../../analysis/paths/symbolic-value.js";
 import type { Workspace } from "../../workspace.js";
-import { bySpelling, cluesTo, FileNames, mayBeSame, mayHold, MOST_CALLERS, type NamedFile } from "./file-names.js";
+import {
+  bySpelling,
+  cluesTo,
+  FileNames,
+  fileNamesOf,
+  mayBeSame,
+  mayHold,
+  MOST_CALLERS,
+  type NamedFile,
+} from "./file-names.js";
 import { makesFolder } from "./existence.js";
 import { isFixedPart, nameIn } from "./path-shapes.js";
 
@@ -178,10 +186,6 @@ export function seesNames({ effect, call }: FileContact): boolean {
   return (
     effect === "list" || (effect === "read" && call.apis.some(({ callee }) => /\b(cp|copy)(Sync)?$/.test(callee.name)))
   );
-}
-
-function fileNamesOf(graph: Graph): FileNames {
-  return new FileNames(graph.one(evaluatorOf));
 }
 
 /** Whether a call may move, copy or link a whole folder. */
