@@ -12,6 +12,9 @@ export type CallEffect =
   "computes" | "wraps" | "passes" | "sets-timer" | "clears-timer" | "listens" | "pauses" | "exits" | "changes-process";
 
 const SCHEDULER = "eslint-plugin-interlock/scheduler";
+const CONSOLE_PRINTS = words("log info warn error debug trace dir table assert")
+  .map((name) => `console.${name}`)
+  .join(" ");
 
 const BY_NAME: ReadonlyMap<string, CallEffect> = new Map(
   [
@@ -26,6 +29,9 @@ const BY_NAME: ReadonlyMap<string, CallEffect> = new Map(
        AbortController escape unescape`,
       { effect: "computes" },
     ),
+    // The order of lines in a log is not behaviour. Timers, counters, groups and marks are shared state.
+    ...rows("globalThis", CONSOLE_PRINTS, { effect: "computes" }),
+    ...rows("globalThis perf_hooks", "performance.now", { effect: "computes" }),
     ...rows("util", "format inspect promisify isDeepStrictEqual stripVTControlCharacters", { effect: "computes" }),
     ...rows("crypto", "createHash createHmac hash randomUUID randomBytes randomInt timingSafeEqual", {
       effect: "computes",
@@ -61,10 +67,10 @@ const BY_NAME: ReadonlyMap<string, CallEffect> = new Map(
   ].map((row) => [apiKey(row), row.effect]),
 );
 
-/** Globals, and then modules, all of whose members only compute. The order of lines in a log is not behaviour. */
-const COMPUTING_GLOBAL = /^(console|Math|JSON|Date|performance|String|Number|Buffer|Intl|\w*Error|process\.env)(\.|$)/;
+/** Globals, and then modules, all of whose members only compute. */
+const COMPUTING_GLOBAL = /^(Math|JSON|Date|String|Number|Buffer|Intl|\w*Error|process\.env)(\.|$)/;
 const COMPUTING_MODULES: ReadonlySet<string> = new Set(
-  words(`path url os querystring perf_hooks buffer assert assert/strict semver mime mime-types chalk picocolors kleur
+  words(`path url os querystring buffer assert assert/strict semver mime mime-types chalk picocolors kleur
          debug uuid nanoid minimatch picomatch`),
 );
 
@@ -80,16 +86,20 @@ export function takesOnlyText({ module, name }: ApiName): boolean {
 }
 
 /** Modules that run another program, which may change any file that it is told of. */
-export const PROGRAM_MODULES: ReadonlySet<string> = new Set(words("child_process execa shelljs cross-spawn"));
+export const PROGRAM_MODULES: ReadonlySet<string> = new Set(words("child_process execa shelljs cross-spawn zx"));
 
 /** What a package or its function is called that may change the file that it is given. */
 export const CHANGING_NAME = /\brm|rimraf|\bdel|remove|clean|trash|write|save|extract|move|copy/i;
 
-/** What one is called that only reads the file that it is given, or makes the folder, and is then done with it. */
-export const PASSING_NAME = /sendFile|download|\bread|parse|mkdir|make-dir/i;
+/** What one is called that only reads the file or the folder that it is given, and is then done with it. */
+export const READING_NAME = /\bread|parse/i;
+
+/** What one is called that sends one file, or makes a folder, and looks at nothing else there. */
+export const PASSING_NAME = /sendFile|download|mkdir|make-dir/i;
 
 /** The options under which packages take a path. */
-export const PATH_OPTIONS: readonly string[] = words("cwd root path file filename dir directory dest destination");
+export const PATH_OPTION =
+  /^(cwd|root|src|source|target|dest|destination|in(put)?|out(put)?)$|(path|file|filename|dir|directory|folder)s?$/i;
 
 const WAITING_MODULES: ReadonlySet<string> = new Set(
   words(`pg postgres mysql mysql2 mysql2/promise mariadb mssql mongodb mongoose sequelize knex typeorm @prisma/client redis

@@ -1,32 +1,14 @@
 import { afterAll, describe, expect, test } from "vitest";
-import { lint, removeTemporaryProjects, temporaryProject } from "../harness/lint.js";
+import { removeTemporaryProjects } from "../harness/lint.js";
+import { decide, exported, type Row, update } from "./decide.js";
 
 afterAll(removeTemporaryProjects);
-
-type Decision = "fix" | "suggestion" | "nothing";
-type Row = [title: string, expected: Decision, code: string, others?: Record<string, string>];
-
-const DRAFT =
-  "async function draft(text) { const name = crypto.randomUUID(); await fsp.writeFile(name, text); return name; }";
 
 function helperWithCallers(count: number) {
   const caller = (_: unknown, index: number) => `export async function f${index}(arg) { return size(arg); }`;
   return `const size = (path) => fs.statSync(path).size; ${Array.from({ length: count }, caller).join("\n")}`;
 }
 
-/** The most that is offered for the findings of one rule in `main.mjs`. */
-async function decide(rule: string, code: string, others: Record<string, string> = {}): Promise<Decision> {
-  const header = `import fs from "node:fs";\nimport fsp from "node:fs/promises";\n${DRAFT}\n`;
-  const messages = await lint(temporaryProject({ "main.mjs": header + code, ...others }));
-  const own = messages.filter(({ file, ruleId }) => file === "main.mjs" && ruleId === `interlock/${rule}`);
-  expect(own).not.toEqual([]);
-  if (own.some(({ fix }) => fix)) return "fix";
-  return own.some(({ suggestions }) => suggestions) ? "suggestion" : "nothing";
-}
-
-const update = (middle = "", file = '"data/n.txt"') =>
-  `const text = await fsp.readFile(${file}, "utf8"); ${middle}; await fsp.rename(await draft(text), ${file});`;
-const exported = (body: string) => `export async function run(arg) { ${body} }\n`;
 const store = (path: string) => `import fsp from "node:fs/promises"; ${path}
   export const load = () => fsp.readFile(FILE, "utf8"); export const save = (text) => fsp.writeFile(FILE, text);`;
 const viaStore = `import { load, save } from "./store.mjs"; ${exported("await save((await load()) + arg);")}`;

@@ -12,7 +12,8 @@ import { awaitInstead, promisify, sibling } from "../../rewrite/calls/callees.js
 import { type AsyncCounterpart, type EditSet, together } from "../../rewrite/edit-set.js";
 import { sleepInstead } from "../../rewrite/calls/sleep.js";
 import { subprocess } from "../../rewrite/calls/subprocess.js";
-import { comesFromClient, doubtAboutData, isSpelledOut } from "../../safety/files/rewritten-files.js";
+import { isPresent } from "../../safety/present-values.js";
+import { doubtAboutData, isSpelledOut } from "../../safety/files/rewritten-files.js";
 import { SharedFiles } from "../../safety/files/shared-files.js";
 import { ATOMIC_PACKAGE, ofAtomicPackage } from "./atomic-package.js";
 
@@ -107,11 +108,11 @@ function promisified(
     promisify(site, draft, node, module, twin);
     draft.await(node, isUntyped ? " as Buffer" : "");
   };
-  const isSent = takesNothing && call.site.args[0] && comesFromClient(call.fn.module, call.site.args[0]);
+  const mayLack = takesNothing && !isPresent(site.workspace, call.fn.module, call.site.args[0]);
   return {
     name: twin,
     change,
-    doubt: isSent ? "the client could leave the data out, which only the synchronous form refuses" : undefined,
+    doubt: mayLack ? "the data could be undefined, which only the synchronous form refuses" : undefined,
   };
 }
 

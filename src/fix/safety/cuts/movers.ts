@@ -7,7 +7,7 @@ import { cite, describePlace, describeSpot, describeUnknown } from "../doubts.js
 import { makesFolder, onlySparesMkdir } from "../files/existence.js";
 import { type Assumed, isTakenAsync, unlockedWriter } from "../files/file-locks.js";
 import { mayBeSame, mayHold, type NamedFile } from "../files/file-names.js";
-import { outsideWriterOf, packageUserOf } from "../files/outside-writers.js";
+import { outsideWriterOf } from "../files/outside-writers.js";
 import { SharedFiles } from "../files/shared-files.js";
 import { type Objection, refuted, unknown } from "../obligation.js";
 import { belongsToRequest, handlesRequests, mayChangeAlone, renders, staysInRequest } from "./entries.js";
@@ -153,7 +153,7 @@ class Judge {
       if (named.length === 0 || this.isLocked(effect)) continue;
       if (changesFile(contact) && contact.effect !== "make-folder") return `${this.cite(effect)} changes a file`;
       if (contact.effect === "make-folder" && this.isLookedFor(named)) return `${this.cite(effect)} makes a folder`;
-      const outsider = outsideWriterOf(workspace, named) ?? packageUserOf(workspace, named, "file");
+      const outsider = outsideWriterOf(workspace, named);
       if (outsider) return `${this.cite(effect)} uses a file that ${workspace.wording.cite(outsider)} may change`;
       // A file that is there stays there, unless something removes it.
       const needsRemoval = contact.effect === "make-folder" || effect.isFound || onlySparesMkdir(contact.call);

@@ -11,7 +11,9 @@ import { mayHold } from "./file-names.js";
 import { type Assumed, isTakenAsync, locksAt, unlockedWriter } from "./file-locks.js";
 import { servesOnlyRequests } from "../cuts/interruption.js";
 import { type Obligation, provedUnless } from "../obligation.js";
-import { folderUseOf, isFiltered } from "./directory-observers.js";
+import { folderUseOf } from "./directory-observers.js";
+import { isFiltered } from "./listing-filters.js";
+import { outsideListerOf, synchronousOutsiderOf } from "./outside-writers.js";
 import { placesFolder, removesFolder, seesNames, SharedFiles } from "./shared-files.js";
 import { Stretches } from "../cuts/stretches.js";
 
@@ -82,7 +84,12 @@ export function proveFileUse(
       readers.find((test) => staysSync(test) && creators.length > 0 && isFollowed(workspace, test, creators));
     return twice && `the file could change just after ${cite(twice)}`;
   };
-  return provedUnless("file", doubt());
+  // No lock keeps these out.
+  const outsider = (): string | undefined => {
+    const call = synchronousOutsiderOf(workspace, files, changesFile(contact) ? "all" : "changes");
+    return call && `${workspace.wording.cite(call)} could use the file meanwhile`;
+  };
+  return provedUnless("file", doubt() ?? outsider());
 }
 
 /** The async `rm` fails only if the file is missing when it looks, and not if it is gone by the time that it unlinks. */
@@ -120,7 +127,11 @@ export function folderRivalOf(site: FixSite, change: FileContact): Call | undefi
     (removesFolder(other) || placesFolder(other)) &&
     !shared.isStartUp(other) &&
     shared.filesOf(other).some((folder) => files.some((file) => mayHold(folder, file)));
-  return onlookerOf(workspace, change) ?? shared.touching(files, "write", "changes").find(takesAway)?.call;
+  return (
+    onlookerOf(workspace, change) ??
+    shared.touching(files, "write", "changes").find(takesAway)?.call ??
+    outsideListerOf(workspace, files)
+  );
 }
 
 /** A call that lists or copies a changed file's folder, and would take in a temporary file or a lock file there. */
@@ -135,7 +146,10 @@ export function onlookerOf(workspace: Workspace, change: FileContact): Call | un
 function passesOverOthers(workspace: Workspace, listing: Call, change: FileContact): boolean {
   const uses = workspace.usesThrough(listing);
   const files = workspace.one(SharedFiles).filesOf(change);
-  return uses.length > 0 && uses.every((use) => files.every(({ parts }) => isFiltered(use, parts.join("/"))));
+  return (
+    uses.length > 0 &&
+    uses.every((use) => files.every(({ parts }) => isFiltered(workspace.analysis.symbolic, use, parts.join("/"))))
+  );
 }
 
 /** Whether `fn` is in a function that gets a copy, and the original can still run once the program has started. */

@@ -1,65 +1,166 @@
-import { CHANGING_NAME, PASSING_NAME, PATH_OPTIONS, PROGRAM_MODULES } from "../../../catalog/call-effects.js";
+// The packages and other programs that are told of a file, and use it in ways that cannot be seen.
+import {
+  CHANGING_NAME,
+  PASSING_NAME,
+  PATH_OPTION,
+  PROGRAM_MODULES,
+  READING_NAME,
+} from "../../../catalog/call-effects.js";
 import type { Graph } from "../../../analysis/callgraph/graph.js";
-import type { Call, Module } from "../../../analysis/callgraph/model.js";
+import { type Call, methodName, type Module } from "../../../analysis/callgraph/model.js";
 import { libraryEffectOf } from "../../../analysis/effects/summary/library-calls.js";
-import { stringOf } from "../../../analysis/ir/module-ir.js";
-import { definitionOf, propertyOf } from "../../../analysis/ir/queries.js";
+import type { Expr, ModuleIR } from "../../../analysis/ir/module-ir.js";
+import { definitionOf } from "../../../analysis/ir/queries.js";
 import { evaluatorOf } from "../../../analysis/paths/symbolic-evaluator.js";
-import { render } from "../../../analysis/paths/symbolic-value.js";
+import { concat, render, type SymbolicValue, text } from "../../../analysis/paths/symbolic-value.js";
 import type { Workspace } from "../../workspace.js";
-import type { NamedFile } from "./file-names.js";
-import { shapesOf } from "./path-shapes.js";
+import { isRegistrar } from "../callers/registrations.js";
+import { bySpelling, fileNamesOf, mayBeSame, mayHold, type NamedFile } from "./file-names.js";
+import { isFixedPart, isTelling } from "./path-shapes.js";
 
-/** A call of another program, or of a package's function that seems to change files, that names one of these or its folder. */
-export function outsideWriterOf({ analysis }: Workspace, files: readonly NamedFile[]): Call | undefined {
-  const index = analysis.graph.index(namesGivenIn);
-  return [...new Set(files.flatMap(({ parts }) => parts))].flatMap((part) => index.get(part))[0];
+/** A call of a program, or of a package's function that the catalogue lacks, with one path that it is given. */
+interface Outsider {
+  readonly call: Call;
+  /** What its name says. A program `changes`, and one that `uses` a file may also change it or keep it open. */
+  readonly does: "changes" | "uses" | "reads";
+  readonly given: NamedFile;
 }
 
-/** A call of a package that the catalogue lacks, which is handed the very path of one of the files, or of its folder. */
-export function packageUserOf(
-  { analysis }: Workspace,
+/** An outsider that is given a file itself, or else a folder that holds it. */
+type Meeting = Outsider & { readonly isFile: boolean };
+
+const DEEPEST_ARGUMENT = 3;
+const BETWEEN_WORDS = /[\s"'`=<>|;&()]+/;
+
+/** A call that may change one of the files. */
+export function outsideWriterOf(workspace: Workspace, files: readonly NamedFile[]): Call | undefined {
+  return meetings(workspace, files).find(mayChange)?.call;
+}
+
+/** A call that is handed the path of one of the files, and may keep that open. */
+export function outsideKeeperOf(workspace: Workspace, files: readonly NamedFile[]): Call | undefined {
+  return meetings(workspace, files).find(({ does, isFile }) => isFile && does !== "reads")?.call;
+}
+
+/** A call that is handed a folder with one of the files in it, and may take in all that lies there. */
+export function outsideListerOf(workspace: Workspace, files: readonly NamedFile[]): Call | undefined {
+  return meetings(workspace, files).find(({ isFile }) => !isFile)?.call;
+}
+
+/**
+ * A call that may do its work before it returns, and so never met a synchronous use of the files under way. To a use
+ * that only reads, only a change matters.
+ */
+export function synchronousOutsiderOf(
+  workspace: Workspace,
   files: readonly NamedFile[],
-  what: "file" | "folder",
+  which: "changes" | "all",
 ): Call | undefined {
-  const paths = files.map(({ parts }) => (what === "file" ? parts : parts.slice(0, -1)).join("/"));
-  return [...new Set(paths)].flatMap((path) => (path ? analysis.graph.index(pathsGivenIn).get(path) : []))[0];
+  return meetings(workspace, files).find(
+    (met) => mayBeSynchronous(met.call) && (mayChange(met) || (which === "all" && met.isFile)),
+  )?.call;
 }
 
-function* pathsGivenIn({ file, calls, ir }: Module, _: unknown, graph: Graph): Iterable<[string, Call]> {
+function mayChange({ call, does, isFile }: Meeting): boolean {
+  // What is changed as a module loads is over by then, but a package that is set up there keeps its file.
+  const isOver = call.fn.id === 0 && does === "changes" && (!isFile || (runsProgram(call) && mayBeSynchronous(call)));
+  return !isOver && (does === "changes" || (does === "uses" && isFile));
+}
+
+function mayBeSynchronous({ apis, site }: Call): boolean {
+  return (
+    site.use !== "awaited" &&
+    apis.some(({ callee }) => callee.module !== "child_process" || callee.name.endsWith("Sync"))
+  );
+}
+
+function runsProgram({ apis }: Call): boolean {
+  return apis.some(({ callee }) => PROGRAM_MODULES.has(callee.module));
+}
+
+function meetings({ analysis }: Workspace, files: readonly NamedFile[]): Meeting[] {
+  return bySpelling(files).flatMap((file) =>
+    [...new Set(file.parts.filter(isTelling).flatMap((part) => analysis.graph.index(outsidersIn).get(part)))].flatMap(
+      (outsider) => {
+        const { given } = outsider;
+        // To most packages, a text that starts with a slash is an address.
+        if (given.file.kind === "text" && isAbsolute(given) && !isAbsolute(file) && !runsProgram(outsider.call))
+          return [];
+        const last = given.parts.at(-1)!;
+        // Of a folder that the machine names, such as the home folder, only what lies right in it counts.
+        const isAbove = (isFixedPart(last) ? file.parts.slice(0, -1) : file.parts.slice(-2, -1)).includes(last);
+        if (isAbove && mayHold(given, file)) return { ...outsider, isFile: false };
+        const mayBeIt = last === file.parts.at(-1) || (given.parts.length > 1 && file.parts.length > 1);
+        return mayBeIt && mayBeSame(given, file) ? { ...outsider, isFile: true } : [];
+      },
+    ),
+  );
+}
+
+function isAbsolute({ file }: NamedFile): boolean {
+  return render(file, () => "*").startsWith("/");
+}
+
+/** A module's outsiders, under each part of their paths that says something. */
+function* outsidersIn({ file, calls, ir }: Module, _: unknown, graph: Graph): Iterable<[string, Outsider]> {
   for (const call of file.isTest ? [] : calls) {
-    const mayKeep = call.apis.some(
-      ({ callee }) => callee.module !== "globalThis" && !PASSING_NAME.test(`${callee.module} ${callee.name}`),
-    );
-    if (!mayKeep || call.edges.length > 0 || libraryEffectOf(call)) continue;
-    const options = call.site.args.flatMap((arg) => PATH_OPTIONS.flatMap((key) => propertyOf(ir, arg, key) ?? []));
-    for (const arg of [...call.site.args.slice(0, 2), ...options]) {
-      // Most arguments are no paths, and are not worth working out.
-      const value = definitionOf(ir, arg);
-      const isJoined =
-        value.kind === "result" && calls[value.site]!.apis.some(({ callee }) => callee.module === "path");
-      if (!isJoined && value.kind !== "concat" && /^(\/|$)/.test(stringOf(value) ?? "")) continue;
-      const symbolic = graph.one(evaluatorOf);
-      for (const parts of shapesOf(symbolic.frames.settle(symbolic.of(call.fn.module, arg))))
-        yield [parts.join("/"), call];
-    }
+    const does = conductOf(call);
+    if (!does) continue;
+    const names = graph.one(fileNamesOf);
+    for (const arg of call.site.args.flatMap((whole) => candidatesIn(ir, whole)))
+      for (const [namer, value] of names.completed(call.fn, graph.one(evaluatorOf).of(call.fn.module, arg)))
+        for (const path of pathsIn(value, runsProgram(call)))
+          for (const given of names.spelled(namer, path, call.fn).map(withoutPattern))
+            for (const part of new Set(given.parts.filter(isTelling))) yield [part, { call, does, given }];
   }
 }
 
-/** The last part of each path in the arguments of such calls. */
-function* namesGivenIn({ file, calls }: Module, _: unknown, graph: Graph): Iterable<[string, Call]> {
-  for (const call of file.isTest ? [] : calls) {
-    const mayChange = call.apis.some(
-      ({ callee: { module, name } }) => PROGRAM_MODULES.has(module) || CHANGING_NAME.test(`${module} ${name}`),
-    );
-    if (!mayChange || call.fn.id === 0 || libraryEffectOf(call)) continue;
-    for (const arg of call.site.args) {
-      const value = graph.one(evaluatorOf).of(call.fn.module, arg);
-      for (const term of value.kind === "record" ? value.parts : [value])
-        for (const path of render(term, () => "*").split(/[\s"']+/)) {
-          const name = path.split("/").findLast((part) => part !== "" && !part.includes("*"));
-          if (name) yield [name, call];
-        }
-    }
+function conductOf(call: Call): Outsider["does"] | undefined {
+  const names = call.apis.flatMap(({ callee: { module, name } }) =>
+    module === "globalThis" ? [] : `${module} ${name}`,
+  );
+  if (names.length === 0 || call.site.args.length === 0 || libraryEffectOf(call)) return undefined;
+  if (runsProgram(call)) return "changes";
+  // These are given the name of a route or of an event.
+  if ((call.edges.length > 0 && isRegistrar(call)) || methodName(call) === "emit") return undefined;
+  if (names.some((name) => CHANGING_NAME.test(name))) return "changes";
+  if (names.every((name) => PASSING_NAME.test(name))) return undefined;
+  return names.every((name) => READING_NAME.test(name)) ? "reads" : "uses";
+}
+
+/** The parts of an argument that can be paths. The others are not worth working out. */
+function candidatesIn(ir: ModuleIR, arg: Expr, depth = 0): Expr[] {
+  const value = definitionOf(ir, arg);
+  if (value.kind === "literal") return typeof value.value === "string" ? [value] : [];
+  if (value.kind !== "allocation") return /^(function|operation|unknown|this|module)$/.test(value.kind) ? [] : [arg];
+  const { items, parents, properties } = ir.allocations[value.id]!;
+  const options = properties.flatMap(([key, option]) => (PATH_OPTION.test(key) ? option : []));
+  const inner = depth < DEEPEST_ARGUMENT ? [...items, ...parents, ...options] : [];
+  return inner.flatMap((part) => candidatesIn(ir, part, depth + 1));
+}
+
+/** The paths in a value: itself, its items and options, and for a program each word of a command. */
+function pathsIn(value: SymbolicValue, isCommand: boolean): SymbolicValue[] {
+  const within = (parts: readonly SymbolicValue[]): SymbolicValue[] =>
+    parts.flatMap((part) => pathsIn(part, isCommand));
+  if (value.kind === "either") return within(value.parts);
+  if (value.kind === "record")
+    return within(value.parts.filter((_, at) => value.names[0] === "0" || PATH_OPTION.test(value.names[at]!)));
+  if (!isCommand) return [value];
+  // A command that is put together, as by `join`, has the words of what went into it.
+  if (value.kind === "apply")
+    return [value, ...within(value.parts.filter(({ kind }) => /^(record|concat)$/.test(kind)))];
+  const words: SymbolicValue[][] = [[]];
+  for (const piece of value.kind === "concat" ? value.parts : [value]) {
+    const [first, ...rest] = piece.kind === "text" ? piece.text.split(BETWEEN_WORDS).map(text) : [piece];
+    words.at(-1)!.push(first!);
+    words.push(...rest.map((word) => [word]));
   }
+  return words.length > 1 ? [value, ...within(words.map(concat))] : [value];
+}
+
+/** A pattern stands for the folder in which it is matched. */
+function withoutPattern(named: NamedFile): NamedFile {
+  const start = named.parts.findIndex((part) => isFixedPart(part) && part.includes("*"));
+  return start < 0 ? named : { ...named, parts: named.parts.slice(0, start) };
 }

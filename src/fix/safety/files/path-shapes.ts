@@ -1,10 +1,17 @@
 import { memo } from "../../../analysis/maps.js";
-import { apply, render, rewriteOpen, type SymbolicValue } from "../../../analysis/paths/symbolic-value.js";
+import {
+  apply,
+  concat,
+  render,
+  rewriteOpen,
+  type SymbolicValue,
+  text,
+} from "../../../analysis/paths/symbolic-value.js";
 
 /** A path in parts. What is not known of a part stands between two of `HOLE`. */
 export type Shape = readonly string[];
 
-const HOLE = "\0";
+export const HOLE = "\0";
 /** What a caller gives, whole or as the member of that name. */
 const GIVEN = "*";
 const NAMED_MEMBER = /^\0\*\w+~\w+\0$/;
@@ -49,8 +56,20 @@ function spellingsOf(term: SymbolicValue): string[] {
   else if (term.kind === "apply" && term.name === "choice") all = spellingsOf(first!);
   else if (term.kind === "apply" && /^item\d*$/.test(term.name))
     all = itemsOf(first)?.flatMap(spellingsOf) ?? [hole(term)];
+  else if (term.kind === "apply" && term.name === "path:format" && term.parts.length > 0) all = formatsOf(term.parts);
   else all = [render(term, hole)];
   return all.length > MOST_SPELLINGS ? [hole(term)] : [...new Set(all)];
+}
+
+/** The value of `path.format` has lost which of its parts is the folder and which the name, so each may be either. */
+function formatsOf(parts: readonly SymbolicValue[]): string[] {
+  const ending = parts.find((part) => part.kind === "text" && /^\.\w+$/.test(part.text));
+  const rest = parts.filter((part) => part !== ending || parts.length === 1);
+  return rest.flatMap((name) => {
+    const file = concat([name, ...(ending && ending !== name ? [ending] : [])]);
+    const folders = rest.filter((folder) => folder !== name).map((folder) => concat([folder, text("/"), file]));
+    return (folders.length > 0 ? folders : [file]).flatMap(spellingsOf);
+  });
 }
 
 /** What a loop over a list of constants takes in turn. */
@@ -69,6 +88,11 @@ function piecesOf(shape: Shape): readonly string[][] {
 
 export function isFixedPart(part: string): boolean {
   return !part.includes(HOLE);
+}
+
+/** Whether a part says anything about its path, as what a caller gives whole does not. */
+export function isTelling(part: string): boolean {
+  return !part.startsWith(`${HOLE}${GIVEN}~`) || !part.endsWith(HOLE);
 }
 
 /** What is known of a path's last part, with `filler` for each hole. */

@@ -4,10 +4,10 @@ import { type Call, encloses, methodName, type Module } from "../../../analysis/
 import { type Access, accessOf } from "../../../analysis/effects/file-accesses.js";
 import { contactsOf, type FileContact, libraryEffectOf } from "../../../analysis/effects/summary/library-calls.js";
 import { type Expr, type ModuleIR, stringOf } from "../../../analysis/ir/module-ir.js";
-import { definitionOf } from "../../../analysis/ir/queries.js";
+import { definitionOf, isTrue, propertyOf } from "../../../analysis/ir/queries.js";
 import type { FixSite } from "../../fix-site.js";
 import type { NamedFile } from "./file-names.js";
-import { packageUserOf } from "./outside-writers.js";
+import { outsideKeeperOf } from "./outside-writers.js";
 import { nameIn } from "./path-shapes.js";
 import { SharedFiles } from "./shared-files.js";
 
@@ -32,7 +32,7 @@ export function keeperOf(site: FixSite, access: Access): Call | undefined {
   };
   const files = filesOf(site, access);
   const rivals = site.workspace.one(SharedFiles).touching(files, "write", "all");
-  return rivals.map(({ call }) => call).find(keeps) ?? packageUserOf(site.workspace, files, "file");
+  return rivals.map(({ call }) => call).find(keeps) ?? outsideKeeperOf(site.workspace, files);
 }
 
 /** Whether all that an options argument holds can be read where it is made. */
@@ -65,15 +65,21 @@ export function doubtAboutRename(site: FixSite, write: Access, rename: Access): 
   const link = rivals(rename).find(({ call }) => call.apis.some(({ callee }) => /(sym|read)link/i.test(callee.name)));
   if (link) return `${workspace.wording.cite(link.call)} may meet a link there, which an atomic write would follow`;
   const keys = filesOf(site, write).map(({ file }) => file.key);
+  // Another write with its rename needs nothing of this one's, and a removal with `force` does not mind a missing file.
+  const isIndifferent = ({ call, effect }: FileContact): boolean =>
+    effect === "remove"
+      ? isRename(call) || isTrue(propertyOf(call.fn.module.ir, call.site.args[1], "force"))
+      : /^(write|replace)$/.test(effect) && call.fn.calls.some(isRename);
   const user = rivals(write).find(
     (other) =>
-      (other.effect === "read" || (/^(write|replace)$/.test(other.effect) && !other.call.fn.calls.some(isRename))) &&
+      !isIndifferent(other) &&
       workspace
         .one(SharedFiles)
         .filesOf(other)
         .some(({ file }) => keys.includes(file.key)),
   );
-  return user && `${workspace.wording.cite(user.call)} uses the temporary file too`;
+  const call = user?.call ?? outsideKeeperOf(workspace, filesOf(site, write));
+  return call && `${workspace.wording.cite(call)} uses the temporary file too`;
 }
 
 /** A synchronous write refuses a list, and the promise forms write its items. A client can send one in place of a text. */
@@ -88,7 +94,7 @@ function isRename({ apis }: Call): boolean {
 }
 
 /** Whether a value is part of a request's parsed body or query, here or in a caller. */
-export function comesFromClient({ ir, calls, functions }: Module, data: Expr, depth = DEEPEST_CALLER): boolean {
+function comesFromClient({ ir, calls, functions }: Module, data: Expr, depth = DEEPEST_CALLER): boolean {
   let root = definitionOf(ir, data);
   const path: string[] = [];
   for (; root.kind === "member" && path.length < LONGEST_PATH; root = definitionOf(ir, root.object))

@@ -8,7 +8,7 @@ import { contains, hasTrait, type SymbolicValue } from "../../../analysis/paths/
 import type { Workspace } from "../../workspace.js";
 import { handlersOf, regionsAt } from "../cuts/control-flow.js";
 import { givesMode, isExistenceTest, makesFolder } from "../files/existence.js";
-import { packageUserOf } from "../files/outside-writers.js";
+import { outsideListerOf, outsideWriterOf } from "../files/outside-writers.js";
 import { placesFolder, SharedFiles } from "../files/shared-files.js";
 
 /**
@@ -62,9 +62,9 @@ export function doubtAboutPlace(workspace: Workspace, fn: Fn, steps: readonly St
   if (maker) return `it makes the file's folder, and could do so ahead of ${wording.cite(maker.call)}`;
   const move = contacts.find(placesFolder);
   if (move) return `${wording.cite(move.call)} could replace the folder while it is held`;
-  const writer = packageUserOf(workspace, files, "file");
+  const writer = outsideWriterOf(workspace, files);
   if (writer) return `${wording.cite(writer)} may change the file too, and would not take the lock`;
-  const lister = packageUserOf(workspace, files, "folder");
+  const lister = outsideListerOf(workspace, files);
   return lister && `${wording.cite(lister)} could meet the lock file`;
 }
 
