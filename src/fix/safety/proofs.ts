@@ -101,7 +101,8 @@ function lateReads({ analysis }: Workspace, call: Call): ReturnType<typeof noEff
     ? /^(write|append|create)$/.test(contact.effect) || call.apis[0]?.callee.module === "write-file-atomic"
       ? site.args.slice(1, 2)
       : []
-    : site.args.slice(0, 2);
+    : // The second argument of bcrypt, a hash or a salt, can only be a text.
+      site.args.slice(0, /bcrypt/.test(call.apis[0]?.callee.module ?? "") ? 1 : 2);
   const points = data.flatMap((arg) => {
     const value = definitionOf(fn.module.ir, arg);
     const maker = value.kind === "result" ? fn.module.calls[value.site]! : undefined;

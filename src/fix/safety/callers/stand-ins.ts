@@ -1,3 +1,5 @@
+import type { Graph } from "../../../analysis/callgraph/graph.js";
+import { importedModules } from "../../../analysis/callgraph/importers.js";
 import type { Call, Module } from "../../../analysis/callgraph/model.js";
 import { hasOnlyKnownTargets } from "../../../analysis/effects/summary/known-targets.js";
 import { COPIES, stringOf } from "../../../analysis/ir/module-ir.js";
@@ -22,8 +24,18 @@ export function doubtAboutCallee({ analysis: { graph }, wording }: Workspace, ca
     return `the project puts another function in the place of ${cited}`;
   const test = [name, module]
     .flatMap((mocked) => graph.index(mocksIn).get(mocked))
-    .find((user) => user.ir.specifiers.some((given) => pointsTo.moduleOf(user, given) === call.fn.module));
+    .find((user) => mayLoad(graph, user, call.fn.module));
   return test && `${test.file.name} mocks ${cited}`;
+}
+
+/** Whether a test's mocks may be in place while a module runs. One that loads no module may set up others. */
+function mayLoad(graph: Graph, test: Module, module: Module): boolean {
+  const loaded = new Set([test]);
+  for (const importer of loaded) {
+    if (importer === module) return true;
+    for (const imported of importedModules(graph, importer)) loaded.add(imported);
+  }
+  return [...loaded].every(({ file }) => file.isTest);
 }
 
 /** The libraries whose members a module assigns under computed names, or copies over. */

@@ -1,5 +1,6 @@
+import { LISTENING_METHODS } from "../../../catalog/call-effects.js";
 import { isImported } from "../../../analysis/callgraph/importers.js";
-import { type Call, type Edge, type Fn, regionsAround } from "../../../analysis/callgraph/model.js";
+import { type Call, type Edge, type Fn, methodName, regionsAround } from "../../../analysis/callgraph/model.js";
 import { hasUnseenCallers } from "../../../analysis/callgraph/unseen-callers.js";
 import { functionName } from "../../../analysis/checks/wording.js";
 import { runsAsPartOf } from "../../../analysis/effects/summary/body-effects.js";
@@ -18,6 +19,7 @@ import {
   unattendedAt,
   unawaitedByPackage,
 } from "./bystanders.js";
+import { endedEarly } from "./early-exits.js";
 import { eventOf, handlesRequests, sharesEvent } from "./entries.js";
 import { type Assumed, isTakenAsync, locksAt } from "../files/file-locks.js";
 import { type Origin, judgeStretch } from "./movers.js";
@@ -96,7 +98,8 @@ export function proveCut(workspace: Workspace, assumed: Assumed, cut: Cut): Obli
     const isLoaded = stretch.fn.id === 0 && isImported(workspace.analysis.graph, stretch.fn.module);
     if (origin) objections.push(...judge(stretch, isLoaded ? "unseen" : origin));
     if (origin && stretch.isFirst) objections.push(...unawaitedByPackage(workspace, stretch.fn));
-    if (origin && stretch.isFirst) objections.push(...aheadOfListener(workspace, stretch));
+    if (origin && stretch.isFirst)
+      objections.push(...aheadOfListener(workspace, stretch), ...endedEarly(workspace, stretch.fn));
     for (const edge of edges) {
       if (queue.length > MOST_WAYS) break;
       if (objections.length > 0 && (cut.anchor || queue.length > MOST_DOUBTFUL_WAYS)) break;
@@ -151,12 +154,15 @@ export function proveCut(workspace: Workspace, assumed: Assumed, cut: Cut): Obli
   ];
 }
 
-/** A call that starts `fn` for each item of a list without waiting, so that all would have a file open at once. */
+/** A call that starts `fn` for each item or event without waiting, so that all would have a file open at once. */
 export function fanOutOf(assumed: Assumed, fn: Fn): Call | undefined {
   const reached = new Set([fn]);
   for (const inner of reached) {
     for (const { call, iterates, timing, carries } of inner.incoming.filter((edge) => isTaken(assumed, edge))) {
-      if (!carries || timing === "handler" || call.fn.module.file.isTest) continue;
+      if (call.fn.module.file.isTest) continue;
+      // One chunk of a stream can hold thousands of lines or messages.
+      if (timing === "handler" && LISTENING_METHODS.has(methodName(call)) && !handlesRequests(inner)) return call;
+      if (!carries || timing === "handler") continue;
       const isInLoop = regionsAround(call.fn.module.ir, call.site.to).some(({ kind }) => kind === "loop");
       if ((iterates && !assumed.loops.has(call)) || (isInLoop && !assumed.awaited.has(call) && !isWaitedFor(call)))
         return call;

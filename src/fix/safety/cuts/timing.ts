@@ -50,9 +50,9 @@ export function judgeTiming(
   if (fleeting) return unknown("timing", `\`${spellPlace(fleeting.place)}\` is lost if the client goes away first`);
   const time = during.reads.has(CLOCK.key) ? (before.reads.get(CLOCK.key) ?? after.reads.get(CLOCK.key)) : undefined;
   if (time) return unknown("timing", `two calls could read the same time ${describeSpot(workspace, time.spot)}`);
-  // The IR shows no read of the runtime's own globals, nor of the working directory.
-  const global = [...before.writes.values(), ...after.writes.values()].find(({ place }) =>
-    /^g:(global(This)?\.|process\.\[)/.test(place.key),
-  );
+  // The runtime reads its own globals, the environment and the working directory unseen. The exit code can wait.
+  const global =
+    [...before.writes.values()].find(({ place }) => place.root.kind === "global" && place.path.at(-1) !== "exitCode") ??
+    [...after.writes.values()].find(({ place }) => /^g:(global(This)?\.|process\.\[)/.test(place.key));
   return global && unknown("isolation", `other calls could use \`${spellPlace(global.place)}\` in between`);
 }
