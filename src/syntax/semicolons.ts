@@ -54,3 +54,10 @@ export function tokenBefore({ ast: { tokens } }: SourceFile, offset: number): TS
 function firstFrom(tokens: readonly TSESTree.Token[], offset: number): number {
   return countLeading(tokens, ({ range }) => range[0] < offset);
 }
+
+/** What ends new code in a statement's place. Even a file with no semicolons needs one before more on that line. */
+export function endingFor(source: SourceFile, statement: Node): string {
+  const next = source.getTokenAfter(statement);
+  const isFollowed = next?.loc.start.line === lastPieceOf(source, statement).loc.end.line && next.value !== "}";
+  return isFollowed ? ";" : layoutOf(source).semicolon;
+}

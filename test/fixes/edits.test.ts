@@ -55,6 +55,44 @@ describe("the file's own style", () => {
     expect(await fixedText("main.cjs", vary(UPDATE))).toBe(vary(LOCKED));
   });
 
+  test("a lock is indented with the `try` around it", async () => {
+    const text = await fixedText(
+      "main.cjs",
+      `const fs = require("fs");
+const app = require("express")();
+app.post("/", (req, res) => {
+  const text = fs.readFileSync("n.txt", "utf8");
+  fs.writeFileSync("n.txt", text + "1");
+  res.end();
+});
+`,
+    );
+    expect(text).toContain(`
+  try {
+    await withFileLock("n.txt", async () => {
+      const text = await fs.promises.readFile("n.txt", "utf8");
+      await writeFileAtomic("n.txt", text + "1");
+    });
+    res.end();
+  } catch (error) {
+`);
+  });
+
+  test.each([
+    ["one value", "let size: number;", "size = text.length;", "console.log(size);", "const size = await withFileLock("],
+    [
+      "a choice of jumps",
+      "",
+      'if (!text) break; if (text === "x") continue;',
+      "await 0;",
+      'return "break"; if (text === "x") return "continue"; await',
+    ],
+  ])("%s leaves a lock with no object around it", async (_, before, middle, after, expected) => {
+    const text = `import fs from "node:fs/promises"; export async function run(files: string[]) { for (const file of files) {
+      ${before} const text = await fs.readFile(file, "utf8"); ${middle} await fs.writeFile(file, text + 1); ${after} } }\n`;
+    expect(await fixedText("main.ts", text)).toContain(expected);
+  });
+
   test("the helpers come from the setting", async () => {
     const text = await fixedText("main.cjs", UPDATE, { settings: { helpers: "@acme/disk" } });
     expect(text).toBe(LOCKED.replace("eslint-plugin-interlock", "@acme/disk"));

@@ -56,11 +56,17 @@ interface Edit {
   readonly layer: (typeof LAYERS)[number];
   /** It is not needed if another edit claims this. */
   readonly unless?: unknown;
+  /** Its line breaks are layout, and so follow the blocks that other edits put around it. */
+  readonly isLayout?: boolean;
 }
+
+/** Where an insertion goes, and what it says. */
+type Insertion = readonly [offset: number, text: string, layer: Edit["layer"]];
 
 /** One fix in the making. Edits are small, so that a wrapped block can hold converted calls. */
 export class EditSet {
   private readonly edits: Edit[] = [];
+  private readonly blocks: { readonly open: Edit; readonly close: Edit; readonly indent: string }[] = [];
   private readonly done = new Set<unknown>();
   private readonly copies = new Map<Node, { readonly range: Range; readonly draft: EditSet }>();
 
@@ -89,6 +95,16 @@ export class EditSet {
   insert(offset: number, text: string, layer: Edit["layer"]): void {
     const at = TRAILING.includes(layer) ? this.withoutGuard(offset) : offset;
     this.edits.push({ range: [at, at], text, layer });
+  }
+
+  /** Inserts the two ends of a new block. The ends of other new blocks inside it move in by `indent`. */
+  enclose(opening: Insertion, closing: Insertion, indent: string): void {
+    const [open, close] = [opening, closing].map(([offset, text, layer]): Edit => {
+      const at = TRAILING.includes(layer) ? this.withoutGuard(offset) : offset;
+      return { range: [at, at], text, layer, isLayout: true };
+    }) as [Edit, Edit];
+    this.edits.push(open, close);
+    this.blocks.push({ open, close, indent });
   }
 
   /** Comments in the range are kept, ahead of the new text. */
@@ -197,10 +213,18 @@ export class EditSet {
     let text = "";
     for (const edit of edits) {
       if (edit.range[0] < end) continue;
-      text += this.source.text.slice(end, edit.range[0]) + edit.text;
+      text += this.source.text.slice(end, edit.range[0]) + this.textOf(edit);
       end = edit.range[1];
     }
     return text + this.source.text.slice(end, to);
+  }
+
+  private textOf(edit: Edit): string {
+    if (!edit.isLayout) return edit.text;
+    const around = this.blocks.filter(
+      ({ open, close }) => compareEdits(open, edit) < 0 && compareEdits(edit, close) < 0,
+    );
+    return edit.text.replaceAll("\n", `\n${around.map(({ indent }) => indent).join("")}`);
   }
 
   private drop(node: Node, gone: readonly Node[]): void {

@@ -57,20 +57,18 @@ export function forwardErrors(
     const directive = body.body.findLast(isDirective);
     const open = directive ? lastPieceOf(source, directive) : source.getFirstToken(body)!;
     const last = source.getTokenBefore(source.getLastToken(body)!, { includeComments: true })!;
-    draft.insert(open.range[1], `${inner}try {`, "before");
     indentLines(source, draft, [body], open.loc.end.line + 1, last.loc.end.line);
-    return draft.insert(last.range[1], handler, "after");
+    return draft.enclose([open.range[1], `${inner}try {`, "before"], [last.range[1], handler, "after"], indent);
   }
   const open = isBlock ? source.getFirstToken(body)! : source.getTokenBefore(body, { filter: isArrow })!;
   const first = source.getTokenAfter(open, { includeComments: true })!;
   const last = isBlock ? source.getTokenBefore(source.getLastToken(body)!, { includeComments: true })! : node;
   if (open.range[1] < first.range[0]) draft.replace([open.range[1], first.range[0]], "");
-  draft.insert(
-    first.range[0],
-    `${isBlock ? "" : " {"}${inner}try {${inner}${indent}${isBlock ? "" : returns}`,
-    "before",
+  draft.enclose(
+    [first.range[0], `${isBlock ? "" : " {"}${inner}try {${inner}${indent}${isBlock ? "" : returns}`, "before"],
+    [last.range[1], `${isBlock ? "" : semicolon}${handler}${outer}${isBlock ? "" : "}"}`, "after"],
+    indent + indent,
   );
-  draft.insert(last.range[1], `${isBlock ? "" : semicolon}${handler}${outer}${isBlock ? "" : "}"}`, "after");
   if (isBlock && last.range[1] < body.range[1] - 1) draft.replace([last.range[1], body.range[1] - 1], "");
 }
 

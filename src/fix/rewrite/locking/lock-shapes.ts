@@ -1,6 +1,7 @@
 import { memo } from "../../../analysis/maps.js";
-import { layoutOf, quoted } from "../../../syntax/layout.js";
+import { quoted } from "../../../syntax/layout.js";
 import { is, isFunction, type Node, type Range } from "../../../syntax/nodes.js";
+import { endingFor } from "../../../syntax/semicolons.js";
 import { perFile, type SourceFile } from "../../../syntax/source-file.js";
 import {
   endsFunction,
@@ -53,7 +54,11 @@ export function shapeOf(site: FixSite, wrapping: Wrapping): Shape | undefined {
   }
   const tail = tailShape(site, wrapping);
   if (tail || !liveOut || form === "promise") return tail;
-  return oneExitShape(site, span, jumps, liveOut) ?? outcomeShape(site, span, jumps, liveOut);
+  return (
+    oneExitShape(site, span, jumps, liveOut) ??
+    namedExitShape(site, span, jumps, liveOut) ??
+    outcomeShape(site, span, jumps, liveOut)
+  );
 }
 
 function plainShape(site: FixSite, span: Span, liveOut: readonly LiveOut[]): Shape {
@@ -108,7 +113,6 @@ function oneExitShape(
   liveOut: readonly LiveOut[],
 ): Shape | undefined {
   const { source } = site;
-  const { semicolon } = layoutOf(source);
   const [action, other] = new Set(jumps.map((jump) => source.getText(jump).replace(/\s*;$/, "")));
   const isFixed = (jump: Jump): boolean =>
     !is(jump, "ReturnStatement") ||
@@ -126,25 +130,48 @@ function oneExitShape(
   return {
     span,
     rewrite: (draft) =>
-      jumps.forEach(({ range }) => draft.replace(range, `return ${first ? null : false}${semicolon}`)),
+      jumps.forEach((jump) => draft.replace(jump.range, `return ${first ? null : false}${endingFor(source, jump)}`)),
     before: `const ${result} = `,
     lastLine: `return ${first ? names : true}`,
     after: [`if (!${result}) ${action}`, ...taken],
   };
 }
 
+/** No value comes out, so the callback only has to name the jump. */
+function namedExitShape(
+  { source }: FixSite,
+  span: Span,
+  jumps: readonly Jump[],
+  liveOut: readonly LiveOut[],
+): Shape | undefined {
+  const hasValue = liveOut.length > 0 || jumps.some((jump) => is(jump, "ReturnStatement") && jump.argument);
+  if (hasValue || jumps.includes(span.nodes.at(-1) as Jump)) return undefined;
+  const step = freeName(source, span, "step");
+  const nameOf = (jump: Jump): string => quoted(source, exitOf(source, jump));
+  return {
+    span,
+    rewrite: (draft) =>
+      jumps.forEach((jump) => draft.replace(jump.range, `return ${nameOf(jump)}${endingFor(source, jump)}`)),
+    before: `const ${step} = `,
+    lastLine: `return ${quoted(source, "done")}`,
+    after: [...new Set(jumps.map((jump) => `if (${step} === ${nameOf(jump)}) ${exitOf(source, jump)}`))],
+  };
+}
+
+/** A jump as it is written, without any value. */
+function exitOf(source: SourceFile, jump: Jump): string {
+  return is(jump, "ReturnStatement")
+    ? "return"
+    : [source.getFirstToken(jump)!.value, jump.label?.name ?? []].flat().join(" ");
+}
+
 /** The callback says how it ended, and the code after it acts on that. */
 function outcomeShape(site: FixSite, span: Span, jumps: readonly Jump[], liveOut: readonly LiveOut[]): Shape {
   const { source, isTypeScript } = site;
-  const { semicolon } = layoutOf(source);
   const outcome = freeName(source, span, "outcome");
-  const exitOf = (jump: Jump): string =>
-    is(jump, "ReturnStatement")
-      ? "return"
-      : [source.getFirstToken(jump)!.value, jump.label?.name ?? []].flat().join(" ");
   const key = liveOut.some(({ name }) => name === "exit") ? "$exit" : "exit";
   const field = (exit: string): string => `${key}: ${quoted(source, exit)}${isTypeScript ? " as const" : ""}`;
-  const exits = [...new Set(jumps.map(exitOf))];
+  const exits = [...new Set(jumps.map((jump) => exitOf(source, jump)))];
   const hasValue = jumps.some((jump) => is(jump, "ReturnStatement") && jump.argument);
   const alwaysLeaves = jumps.includes(span.nodes.at(-1) as Jump);
   const after = exits.map((exit, index) => {
@@ -161,7 +188,7 @@ function outcomeShape(site: FixSite, span: Span, jumps: readonly Jump[], liveOut
   const rewrite = (draft: EditSet): void => {
     for (const jump of jumps) {
       if (!is(jump, "ReturnStatement") || !jump.argument) {
-        draft.replace(jump.range, `return { ${field(exitOf(jump))} }${semicolon}`);
+        draft.replace(jump.range, `return { ${field(exitOf(source, jump))} }${endingFor(source, jump)}`);
         continue;
       }
       const last = source.getLastToken(jump, { filter: ({ value }) => value !== ";" })!;

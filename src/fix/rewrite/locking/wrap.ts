@@ -1,6 +1,6 @@
 import { indentOf, layoutOf } from "../../../syntax/layout.js";
 import { descendants, is, type Node } from "../../../syntax/nodes.js";
-import { lastPieceOf } from "../../../syntax/semicolons.js";
+import { endingFor, lastPieceOf } from "../../../syntax/semicolons.js";
 import type { SourceFile } from "../../../syntax/source-file.js";
 import { isAwait, isBareBody, ownNodes } from "../../../syntax/span.js";
 import type { FixSite } from "../../fix-site.js";
@@ -53,15 +53,13 @@ export function writeBlock(
   }
   const bottom = lastPieceOf(source, span.nodes.at(-1)!);
   const braced = isBareBody(first) && (after.length > 0 || before.startsWith("const"));
-  draft.insert(top.range[0], `${braced ? "{ " : ""}${before}${opening}{${outer}${indent}`, "open");
+  draft.insert(top.range[0], `${braced ? "{ " : ""}${before}${opening}`, "open");
   indentLines(source, draft, span.nodes, top.loc.start.line + 1, bottom.loc.end.line);
   rewrite?.(draft);
   const lines = [...(lastLine ? [`${indent}${lastLine}`] : []), "})", ...after];
-  draft.insert(
-    bottom.range[1],
-    lines.map((line) => `${outer}${line}${semicolon}`).join("") + (braced ? " }" : ""),
-    "close",
-  );
+  const closing =
+    lines.map((line) => outer + line).join(semicolon) + endingFor(source, span.nodes.at(-1)!) + (braced ? " }" : "");
+  draft.enclose([top.range[0], `{${outer}${indent}`, "open"], [bottom.range[1], closing, "close"], indent);
 }
 
 /** Indents some lines by one level, except where that would change a string. */

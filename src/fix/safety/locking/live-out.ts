@@ -66,12 +66,12 @@ export function liveOutOf(site: FixSite, span: Span): LiveOut[] | undefined {
     const isReassigned = outside.some((reference) => reference.isWrite());
     if (outside.some(runsEarly) || (isShared && (isReassigned || isAssignedInClosure(variable, span))))
       return undefined;
-    const { id, init, parent } = declarator;
+    const { id, parent } = declarator;
     liveOut.push({
       name: variable.name,
       keyword: parent.kind === "var" ? "var " : isReassigned ? "let " : "const ",
       annotation: isReassigned && is(id, "Identifier") && id.typeAnnotation ? source.getText(id.typeAnnotation) : "",
-      isPlain: is(id, "Identifier") && parent.kind === "const" && isPlainValue(init),
+      isPlain: is(id, "Identifier") && isNeverPromise(variable, id.typeAnnotation?.typeAnnotation),
     });
   }
   if (!site.isTypeScript) return liveOut;
@@ -146,6 +146,17 @@ function isAssignedInClosure({ references }: Variable, span: Span): boolean {
     (reference) =>
       reference.isWrite() &&
       ancestors(reference.identifier).some((outer) => isFunction(outer) && isInside(span, outer)),
+  );
+}
+
+/** By its declared type, or by each value that it is given. */
+function isNeverPromise({ references }: Variable, type: Node | undefined): boolean {
+  const isWhole = ({ identifier: { parent } }: Reference): boolean =>
+    is(parent, "VariableDeclarator", "AssignmentExpression");
+  const writes = references.filter((reference) => reference.isWrite());
+  return (
+    is(type, "TSNumberKeyword", "TSStringKeyword", "TSBooleanKeyword", "TSArrayType") ||
+    (writes.length > 0 && writes.every((write) => isWhole(write) && isPlainValue(write.writeExpr ?? null)))
   );
 }
 
