@@ -24,6 +24,7 @@ export class Analysis {
   private knownOneShot: OneShot | undefined;
   private readonly blockings = new Map<string, Blocking>();
   private readonly allRaces = new Map<string, Races>();
+  private readonly helpers = new Map<unknown, unknown>();
 
   /** `registrars` are the user's additions to the calls that register handlers, and `helpers` their name for this package. */
   static of(snapshot: Snapshot, registrars: readonly ApiName[] = [], helpers?: string): Analysis {
@@ -51,6 +52,11 @@ export class Analysis {
 
   get effects(): Summaries {
     return (this.knownEffects ??= new Summaries(this.graph, this.symbolic, this.mostSummarised));
+  }
+
+  /** The one instance of a class that keeps tables about this analysis, whichever file is being linted. */
+  one<T>(Helper: new (analysis: Analysis) => T): T {
+    return memo(this.helpers, Helper, () => new Helper(this)) as T;
   }
 
   get lockOrder(): LockOrder {

@@ -80,7 +80,7 @@ function sharersText(analysis: Analysis) {
 function rivalsText(analysis: Analysis, module: Module) {
   const races = analysis.races(DEFAULT_RACES);
   const workspace = { analysis } as Workspace;
-  const shared = new SharedFiles(workspace);
+  const shared = new SharedFiles(analysis);
   const touching = (contact: FileContact) => shared.touching(shared.filesOf(contact), contact.effect, "all");
   const site = { workspace, module, races } as FixSite;
   const contacts = analysis.graph.calls.flatMap((call) => contactsOf(call));

@@ -17,6 +17,8 @@ export class Plan {
   readonly locked = new Set<Fn>();
   /** The functions that stay as they are. Its edits to them, and to their closures, go into a copy. */
   readonly copies = new Map<Fn, AsyncCopy>();
+  /** Some obligation is not proved. */
+  isDoubted = false;
   isRefuted = false;
 
   /** Of two edits that claim one node, the first is made. */
@@ -31,6 +33,7 @@ export class Plan {
 
   require(...obligations: readonly Obligation[]): this {
     this.obligations.push(...obligations);
+    this.isDoubted ||= obligations.some(({ status }) => status !== "proved");
     this.isRefuted ||= obligations.some(({ status }) => status === "refuted");
     return this;
   }

@@ -116,7 +116,7 @@ export class Planner {
     const assumed = { awaited: this.awaited, locked: this.locked, loops: this.loops, copied: plan.copies };
     if (!plan.isRefuted && this.holds.length > 0) plan.require(...proveHolds(workspace, assumed, this.holds));
     for (const conversion of this.conversions)
-      if (!plan.isRefuted) plan.require(...proveConversion(workspace, assumed, conversion));
+      if (!plan.isRefuted) proveConversion(workspace, plan, assumed, conversion);
     return plan;
   }
 
@@ -306,7 +306,7 @@ export class Planner {
     });
     if (!form) return;
     const files = sections.flatMap(({ write }) =>
-      workspace.one(SharedFiles).filesNamed(fn, write.file, write.access.call.fn),
+      workspace.analysis.one(SharedFiles).filesNamed(fn, write.file, write.access.call.fn),
     );
     for (const call of calls) this.locked.set(call, files);
     this.holds.push({ fn, ...site.extentOf(fn, span!.range), call: sections[0]!.write.call, form, files, own });

@@ -8,6 +8,7 @@ import { CLOCK } from "../../analysis/effects/summary/place.js";
 import type { Extent } from "../../analysis/ir/module-ir.js";
 import { definitionOf } from "../../analysis/ir/queries.js";
 import { hasTrait, type SymbolicValue } from "../../analysis/paths/symbolic-value.js";
+import type { Plan } from "../plan/plan.js";
 import type { AsyncCounterpart } from "../rewrite/edit-set.js";
 import { FixSite } from "../fix-site.js";
 import type { Workspace } from "../workspace.js";
@@ -29,12 +30,13 @@ export interface Conversion extends Extent {
   readonly counterpart: AsyncCounterpart;
 }
 
-/** All that has to hold for a call to be awaited. */
+/** Requires all that has to hold for a call to be awaited. A second doubt changes no verdict, so none is looked for. */
 export function proveConversion(
   workspace: Workspace,
+  plan: Pick<Plan, "require" | "isDoubted">,
   assumed: Assumed,
   { fn, from, to, call, counterpart }: Conversion,
-): Obligation[] {
+): void {
   const { analysis, wording } = workspace;
   const { bodies } = analysis.effects;
   const effects = noEffects();
@@ -53,22 +55,26 @@ export function proveConversion(
   const opensMany = contacts.some(
     (contact) =>
       (/^(read|write|append|alters)$/.test(contact.effect) || isAtomic) &&
-      !(isAtomic && isOneFile(workspace.one(SharedFiles).pathOf(contact))),
+      !(isAtomic && isOneFile(workspace.analysis.one(SharedFiles).pathOf(contact))),
   );
-  const fanOut = opensMany || own.unknown.size > 0 ? fanOutOf(assumed, fn) : undefined;
   const site = FixSite.of(workspace, fn.module)!;
-  const folder = isAtomic ? folderRivalOf(site, contacts[0]!) : undefined;
-  return [
-    ...contacts.map((contact) =>
-      proveFileUse(workspace, assumed, isAtomic ? { ...contact, effect: "write" } : contact, counterpart),
+  const folderDoubt = (): string | undefined => {
+    const rival = folderRivalOf(site, contacts[0]!);
+    return rival && `${wording.cite(rival)} could meet its temporary file`;
+  };
+  const proofs: (() => Obligation)[] = [
+    ...contacts.map(
+      (contact) => () =>
+        proveFileUse(workspace, assumed, isAtomic ? { ...contact, effect: "write" } : contact, counterpart),
     ),
-    provedUnless("file", folder && `${wording.cite(folder)} could meet its temporary file`),
-    provedUnless("file", !isAtomic && contacts[0] && doubtAboutHalfDone(site, contacts[0])),
-    provedUnless("file", contacts.length > 0 && changeOfFolder(workspace)),
-    provedUnless("counterpart", call?.apis[0] && doubtAboutCallee(workspace, call)),
-    ...proveCut(workspace, assumed, { fn, from, to, call, effects }),
-    provedUnless("callers", fanOut && `${wording.cite(fanOut)} would start any number of them at once`),
+    () => provedUnless("file", isAtomic ? folderDoubt() : contacts[0] && doubtAboutHalfDone(site, contacts[0])),
+    () => provedUnless("file", contacts.length > 0 && changeOfFolder(workspace)),
+    () => provedUnless("counterpart", call?.apis[0] && doubtAboutCallee(workspace, call)),
   ];
+  for (const prove of proofs) if (!plan.isDoubted) plan.require(prove());
+  plan.require(...proveCut(workspace, assumed, { fn, from, to, call, effects, isDoubted: plan.isDoubted }));
+  const fanOut = !plan.isDoubted && (opensMany || own.unknown.size > 0) && fanOutOf(assumed, fn);
+  plan.require(provedUnless("callers", fanOut && `${wording.cite(fanOut)} would start any number of them at once`));
 }
 
 /** An awaited call resolves its path on another thread, against whatever the working directory is by then. */
@@ -131,7 +137,7 @@ export function proveHolds(workspace: Workspace, assumed: Assumed, holds: readon
     const left = unlockedWriter(workspace, assumed, files, own);
     const isCertain =
       left &&
-      workspace
+      workspace.analysis
         .one(SharedFiles)
         .filesOf(left.contact)
         .some(({ file }) => files.some((named) => named.file.key === file.key));

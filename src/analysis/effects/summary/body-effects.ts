@@ -266,7 +266,8 @@ export class BodyEffects {
       if (file) addEffect(into, "files", `${key} ${file.key}`, { spot, contact, file });
       if (!contact.sync && call.edges.length === 0 && !isWaitedFor(call)) start("promise", []);
     }
-    if (call.apis.some(({ callee }) => callee.name === "console.log")) addEffect(into, "prints", "", { spot, call });
+    if (call.apis.some(({ callee }) => /^console\.(log|info)$/.test(callee.name)))
+      addEffect(into, "prints", "", { spot, call });
     if (effect === "lock") addEffect(into, "locks", key, { spot, call });
     else if (effect === "exits") start("exit");
     else if (effect === "clears-timer") start("clearing");

@@ -66,7 +66,7 @@ function mayBeAbsent({ fn: { module }, site }: Call, position: number): boolean 
 function atomically(site: FixSite, call: Call): AsyncCounterpart | undefined {
   const access = accessOf(call);
   const [contact] = contactsOf(call);
-  if (!access || site.workspace.one(SharedFiles).filesOf(contact!).length === 0) return undefined;
+  if (!access || site.workspace.analysis.one(SharedFiles).filesOf(contact!).length === 0) return undefined;
   const pair = replacementAround(site, access);
   const replaced = pair && atomicReplace(site, pair.write, pair.move, false);
   const write = replaced ? pair.write : access;

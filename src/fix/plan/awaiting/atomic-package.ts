@@ -49,7 +49,7 @@ function formInTurn(site: FixSite, call: Call, node: CallNode): AsyncCounterpart
   const [, data, options] = call.site.args;
   const written = node.arguments[1];
   const kind = data && kindOfText(call, definitionOf(call.fn.module.ir, data));
-  const shared = site.workspace.one(SharedFiles);
+  const shared = site.workspace.analysis.one(SharedFiles);
   const rivals = shared.touching(shared.filesOf(contactsOf(call)[0]!), "write", "changes");
   const isPlain = !options || stringOf(definitionOf(call.fn.module.ir, options));
   if (!data || !kind || !isPlain || rivals.some(({ effect }) => effect === "alters")) return undefined;

@@ -55,7 +55,7 @@ export function updatesBeside(workspace: Workspace, call: Call): Section[] {
 
 /** The calls that may write, synchronously and after start-up, the file that a call reads or writes. */
 export function synchronousWritersBeside(workspace: Workspace, call: Call): Call[] {
-  const shared = workspace.one(SharedFiles);
+  const shared = workspace.analysis.one(SharedFiles);
   const contact = contactsOf(call)[0]!;
   return (
     /^(read|write|replace)$/.test(contact.effect) ? shared.touching(shared.filesOf(contact), "write", "changes") : []

@@ -121,7 +121,7 @@ export function leftBehind(workspace: Workspace, { call, iterates }: Edge): Obje
   if (iterates)
     return [unknown("order", `${cited} would run it for all its items at once, and they could finish in any order`)];
   const { fn } = call;
-  const { effects } = workspace.one(Stretches).after(fn, promiseChainOf(call).at(-1)!.site.to);
+  const { effects } = workspace.analysis.one(Stretches).after(fn, promiseChainOf(call).at(-1)!.site.to);
   const exit = [...effects.starts.values()].find(({ kind }) => kind === "exit");
   if (exit) return [refuted("timing", `${cited} is not awaited, and ${cite(workspace, exit)} ends the process`)];
   const isLast =

@@ -22,7 +22,7 @@ import {
 import { endedEarly } from "./early-exits.js";
 import { eventOf, handlesRequests, sharesEvent } from "./entries.js";
 import { type Assumed, isTakenAsync, locksAt } from "../files/file-locks.js";
-import { type Origin, judgeStretch } from "./movers.js";
+import { type Origin, judgeStretch, refuteStretch } from "./movers.js";
 import { type Objection, type Obligation, refuted, unknown } from "../obligation.js";
 import { type Side, type Stretch, Stretches } from "./stretches.js";
 
@@ -37,6 +37,8 @@ export interface Cut extends Extent {
   readonly call?: Call | undefined;
   /** It waits for a lock, which serves its callers in the order in which they came. */
   readonly keepsOrder?: boolean;
+  /** Its plan is in doubt already, so all that matters is whether it can be refuted. */
+  readonly isDoubted?: boolean;
 }
 
 /** How many ways through the callers are tried, and how many once there is a doubt, in search of something worse. */
@@ -48,7 +50,7 @@ const MOST_DOUBTFUL_WAYS = 12;
  * into the callers on both sides. So each way up through the callers is judged on its own.
  */
 export function proveCut(workspace: Workspace, assumed: Assumed, cut: Cut): Obligation[] {
-  const stretches = workspace.one(Stretches);
+  const stretches = workspace.analysis.one(Stretches);
   const { bodies } = workspace.analysis.effects;
   const { fn, call } = cut;
   const [before, after] = [stretches.before(fn, cut.from, cut.anchor), stretches.after(fn, cut.to, cut.anchor)];
@@ -69,9 +71,11 @@ export function proveCut(workspace: Workspace, assumed: Assumed, cut: Cut): Obli
   const objections: Objection[] = settledBefore(workspace, fn, cut.from);
   if (!cut.anchor) objections.push(...unattendedAt(workspace, fn, cut.from));
   const seen = new Set<string>();
-  const judge = (stretch: Stretch, origin: Origin): Objection[] => judgeStretch(workspace, assumed, stretch, origin);
+  const isDoubted = (): boolean => cut.isDoubted === true || objections.length > 0;
+  const judge = (stretch: Stretch, origin: Origin): Objection[] =>
+    isDoubted() ? refuteStretch(workspace, assumed, stretch) : judgeStretch(workspace, assumed, stretch, origin);
   for (const [tried, stretch] of queue.entries()) {
-    if (objections.length > 0 && (cut.anchor || tried > MOST_DOUBTFUL_WAYS)) break;
+    if (isDoubted() && (cut.anchor || tried > MOST_DOUBTFUL_WAYS)) break;
     if (objections.some(({ status }) => status === "refuted")) break;
     if (queue.length > MOST_WAYS) {
       objections.push(unknown("callers", `\`${functionName(fn)}\` is reached in more ways than can be followed`));
@@ -97,12 +101,15 @@ export function proveCut(workspace: Workspace, assumed: Assumed, cut: Cut): Obli
     // A module's siblings do not wait for its top level.
     const isLoaded = stretch.fn.id === 0 && isImported(workspace.analysis.graph, stretch.fn.module);
     if (origin) objections.push(...judge(stretch, isLoaded ? "unseen" : origin));
-    if (origin && stretch.isFirst) objections.push(...unawaitedByPackage(workspace, stretch.fn));
-    if (origin && stretch.isFirst)
-      objections.push(...aheadOfListener(workspace, stretch), ...endedEarly(workspace, stretch.fn));
+    if (origin && stretch.isFirst && !isDoubted())
+      objections.push(
+        ...unawaitedByPackage(workspace, stretch.fn),
+        ...aheadOfListener(workspace, stretch),
+        ...endedEarly(workspace, stretch.fn),
+      );
     for (const edge of edges) {
       if (queue.length > MOST_WAYS) break;
-      if (objections.length > 0 && (cut.anchor || queue.length > MOST_DOUBTFUL_WAYS)) break;
+      if (isDoubted() && (cut.anchor || queue.length > MOST_DOUBTFUL_WAYS)) break;
       const { call: site } = edge;
       const caller = site.fn;
       const isLoop = assumed.loops.has(site);
@@ -146,7 +153,7 @@ export function proveCut(workspace: Workspace, assumed: Assumed, cut: Cut): Obli
     }
   }
   const claims = ["callers", "isolation", "timing", "order"] as const;
-  const proved = claims.filter((claim) => !objections.some((objection) => objection.claim === claim));
+  const proved = isDoubted() ? [] : claims;
   return [
     ...objections.slice(0, 8),
     ...objections.slice(8).filter(({ status }) => status === "refuted"),

@@ -1,85 +1,21 @@
 import { SHARED_THROUGH_REQUEST } from "../../../catalog/call-effects.js";
-import {
-  CONTEXT_PARAMETER,
-  HOOK_METHODS,
-  HOOK_REGISTRARS,
-  REQUEST_PARAMETER,
-} from "../../../catalog/handler-contracts.js";
-import { type Call, type Fn, methodName, type Module } from "../../../analysis/callgraph/model.js";
-import {
-  addEffects,
-  type Effects,
-  type FileEffect,
-  noEffects,
-  type Unknown,
-} from "../../../analysis/effects/summary/effects.js";
+import type { Effects, FileEffect, Unknown } from "../../../analysis/effects/summary/effects.js";
+import type { Fn } from "../../../analysis/callgraph/model.js";
 import { changesFile, libraryEffectOf } from "../../../analysis/effects/summary/library-calls.js";
 import { EVERYTHING, ITEM, overlap, type Place, RESULT, spellPlace } from "../../../analysis/effects/summary/place.js";
-import type { Expr } from "../../../analysis/ir/module-ir.js";
-import { definitionOf } from "../../../analysis/ir/queries.js";
 import type { Workspace } from "../../workspace.js";
 import { cite, describeSpot } from "../doubts.js";
 import { mayBeSame, type NamedFile } from "../files/file-names.js";
 import { SharedFiles } from "../files/shared-files.js";
 import { type Objection, unknown } from "../obligation.js";
-import { regionsAt } from "./control-flow.js";
-import {
-  belongsToRequest,
-  handlesRequests,
-  listenersOf,
-  mayAnswer,
-  renders,
-  startsFlow,
-  staysInRequest,
-} from "./entries.js";
+import { belongsToRequest, handlesRequests, listenersOf, renders, startsFlow, staysInRequest } from "./entries.js";
+import { type Passing, Passings } from "./passings.js";
 import { mayChange } from "./shared-memory.js";
-import { type Stretch, Stretches } from "./stretches.js";
+import type { Stretch } from "./stretches.js";
 
-/** Where a request is passed on: at a call of `next`, or at the end of a hook. */
-type Exit = readonly [fn: Fn, next?: Call];
-
-interface Passing {
-  readonly fn: Fn;
-  /** What runs around the passing in the same turn. */
-  readonly effects: Effects;
-  /** It answers as soon as `next` returns. */
-  readonly answers: boolean;
-  /** It changes something as soon as `next` returns. */
-  readonly tidies: boolean;
-}
-
-/** The functions that pass a request on. The handler runs in the same turn, so their stretch goes on into it. */
+/** A handler runs in the same turn as the middleware before it, whose stretch so goes on into the handler. */
 export class Middleware {
-  private readonly all: readonly Passing[];
-
-  constructor(private readonly workspace: Workspace) {
-    const stretches = workspace.one(Stretches);
-    this.all = workspace.analysis.graph
-      .index(exitsIn)
-      .get("")
-      .map(([fn, next]) => {
-        const point = next?.site.to ?? fn.ir.to + 1;
-        const after = next ? stretches.after(fn, point).effects : noEffects();
-        const helper = workspace.analysis.effects.bodies.of(
-          fn,
-          (at) => at === point && (next?.site.args.length ?? 0) > 0,
-        );
-        const isInCatch = (at: number): boolean => regionsAt(fn, at).some(({ kind }) => kind === "catch");
-        // Koa answers when its middleware has returned.
-        const answers =
-          next?.site.use === "discarded" &&
-          (CONTEXT_PARAMETER.test(fn.ir.parameters[0]?.name ?? "") ||
-            [...after.unknown.values()].some(
-              (entry) => mayAnswer(entry) && entry.call?.fn === fn && !isInCatch(entry.spot.point),
-            ));
-        return {
-          fn,
-          answers,
-          tidies: (next?.site.use === "discarded" || next?.site.use === "returned") && changesAnything(after),
-          effects: [stretches.before(fn, point).effects, helper, after].reduce(addEffects, noEffects()),
-        };
-      });
-  }
+  constructor(private readonly workspace: Workspace) {}
 
   /**
    * What speaks against a cut in a handler's first stretch. Which middleware runs before it is not known, so any counts
@@ -98,7 +34,7 @@ export class Middleware {
         "timing",
         `${cite(workspace, onward)} may pass the request on, and an event could come before ${wording.cite(closer)} listens for it`,
       );
-    for (const passing of this.all) {
+    for (const passing of workspace.analysis.one(Passings).all) {
       const { fn: earlier, effects, answers, tidies } = passing;
       if (earlier === fn) continue;
       const cited = `the middleware ${describeSpot(workspace, { module: earlier.module, point: earlier.ir.from })}`;
@@ -146,7 +82,7 @@ export class Middleware {
   }
 
   private sharesFile({ fn: earlier, effects }: Passing, { fn, during, after }: Stretch): boolean {
-    const files = this.workspace.one(SharedFiles);
+    const files = this.workspace.analysis.one(SharedFiles);
     const named = (user: Fn, { file, contact }: FileEffect): NamedFile[] =>
       files.filesNamed(user, file, contact.call.fn);
     const meet = (mine: FileEffect, other: FileEffect): boolean =>
@@ -176,35 +112,4 @@ function packagesIn({ unknown: calls }: Effects): string[] {
       ? entry.call.apis.map(({ callee }) => callee.module).filter((name) => name !== "globalThis")
       : [],
   );
-}
-
-function changesAnything({ writes, files }: Effects): boolean {
-  return writes.size > 0 || [...files.values()].some(({ contact }) => changesFile(contact));
-}
-
-function exitsIn({ calls, functions, file }: Module): [string, Exit][] {
-  const exits = (file.isTest ? [] : calls).flatMap((call): Exit[] => {
-    if (HOOK_REGISTRARS.has(methodName(call))) return call.edges.map(({ to }) => [to]);
-    return passesOn(call) ? [[call.fn, call]] : [];
-  });
-  const hooks = (file.isTest ? [] : functions).filter(({ ir }) => HOOK_METHODS.has(ir.name)).map((fn): Exit => [fn]);
-  return [...exits, ...hooks].map((exit) => ["", exit]);
-}
-
-/** Whether a call is that of a handler's `next`, with nothing to say, or hands that to a helper. */
-function passesOn({ fn: { module }, site, targets }: Call): boolean {
-  const isNext = (expr: Expr, isCalled: boolean): boolean => {
-    const given = definitionOf(module.ir, expr);
-    if (given.kind !== "parameter" || given.index === 0) return false;
-    const { ir, role, incoming } = module.functions[given.fn]!;
-    const isHandler =
-      role?.timing === "handler" ||
-      incoming.some(({ call }) => methodName(call) === "use") ||
-      REQUEST_PARAMETER.test(ir.parameters[0]?.name ?? "");
-    // What is read from `arguments` need not be declared.
-    const name = ir.parameters[given.index]?.name;
-    return isHandler && (name === "next" || (given.index >= ir.parameters.length - 1 && isCalled));
-  };
-  const isSilent = site.args.every((arg) => arg.kind === "literal" && arg.value === null);
-  return (isSilent && isNext(site.callee, true)) || (targets.length > 0 && site.args.some((arg) => isNext(arg, false)));
 }

@@ -38,6 +38,13 @@ export function judgeStretch(workspace: Workspace, assumed: Assumed, stretch: St
   ].filter((objection) => objection !== undefined);
 }
 
+/** The objections to a stretch that are refutations, or that a caller can show to be. They need no search for movers. */
+export function refuteStretch(workspace: Workspace, assumed: Assumed, stretch: Stretch): Objection[] {
+  return [judgeTiming(workspace, stretch, () => false), new Judge(workspace, assumed, stretch).split()].filter(
+    (objection) => objection !== undefined,
+  );
+}
+
 class Judge {
   private readonly files: SharedFiles;
 
@@ -46,13 +53,17 @@ class Judge {
     private readonly assumed: Assumed,
     private readonly stretch: Stretch,
   ) {
-    this.files = workspace.one(SharedFiles);
+    this.files = workspace.analysis.one(SharedFiles);
+  }
+
+  split(): Objection | undefined {
+    const splits = [splitMemory(this.workspace, this.stretch), this.splitFile()];
+    return splits.find((one) => one?.status === "refuted") ?? splits.find(Boolean);
   }
 
   isolation(): Objection | undefined {
     const { before, during, after } = this.stretch;
-    const splits = [splitMemory(this.workspace, this.stretch), this.splitFile()];
-    const split = splits.find((one) => one?.status === "refuted") ?? splits.find(Boolean);
+    const split = this.split();
     if (split) return split;
     const parts = [before, during, after];
     // What needs no search of the project comes first.

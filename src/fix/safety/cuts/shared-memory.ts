@@ -23,9 +23,9 @@ export function splitMemory(workspace: Workspace, { before, after, held, planned
   const isShared = ({ place }: MemoryEffect): boolean => !mayChangeAlone(workspace, place);
   const find = (meet: (a: Place, b: Place) => boolean): MemoryEffect | undefined => {
     const meets = (write: MemoryEffect, ...others: Effects["reads"][]): boolean =>
-      isShared(write) &&
+      others.some((table) => [...table.values()].some(({ place }) => meet(place, write.place))) &&
       !fillsCache(write) &&
-      others.some((table) => [...table.values()].some(({ place }) => meet(place, write.place)));
+      isShared(write);
     return (
       [...after.writes.values()].find((write) => meets(write, before.reads, before.writes)) ??
       [...before.writes.values()].find((write) => meets(write, after.reads))

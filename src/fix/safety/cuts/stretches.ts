@@ -1,4 +1,5 @@
 import { waitsOutside } from "../../../catalog/call-effects.js";
+import type { Analysis } from "../../../analysis/analysis.js";
 import { type Call, type Edge, type Fn } from "../../../analysis/callgraph/model.js";
 import { addEffects, type Effects, noEffects } from "../../../analysis/effects/summary/effects.js";
 import { isWaitedFor, promiseChainOf } from "../../../analysis/effects/summary/function-facts.js";
@@ -8,7 +9,6 @@ import type { Summaries } from "../../../analysis/effects/summary/summaries.js";
 import { type Region, within } from "../../../analysis/ir/module-ir.js";
 import type { Lock } from "../../../analysis/locksets/lock.js";
 import { memo } from "../../../analysis/maps.js";
-import type { Workspace } from "../../workspace.js";
 import { passedTests } from "../files/existence.js";
 import type { NamedFile } from "../files/file-names.js";
 import {
@@ -59,7 +59,7 @@ export class Stretches {
   private readonly sides = new Map<Fn, Map<string, Side>>();
   private readonly pauses = Array.from({ length: DEEPEST_HELPER + 1 }, () => new Map<Fn, Call[]>());
 
-  constructor({ analysis }: Workspace) {
+  constructor(analysis: Analysis) {
     this.summaries = analysis.effects;
   }
 

@@ -48,7 +48,7 @@ export function unlockedWriter(
   files: readonly NamedFile[],
   lock?: Lock,
 ): (Way & { readonly contact: FileContact }) | undefined {
-  const shared = workspace.one(SharedFiles);
+  const shared = workspace.analysis.one(SharedFiles);
   const isOneOf = (named: NamedFile): boolean => files.some((file) => mayBeSame(file, named));
   const isIt = (held: Lock): boolean => {
     if (lock && !isOurs(lock)) return held.family === lock.family && held.key.key === lock.key.key && !held.shared;

@@ -29,7 +29,7 @@ export function proveFileUse(
   contact: FileContact,
   { isAtomic = false, commitsInTurn }: AsyncCounterpart,
 ): Obligation {
-  const shared = workspace.one(SharedFiles);
+  const shared = workspace.analysis.one(SharedFiles);
   const files = shared.filesOf(contact);
   const { effect } = contact;
   const cite = ({ call }: FileContact): string => workspace.wording.cite(call);
@@ -120,7 +120,7 @@ export function folderRivalOf(site: FixSite, change: FileContact): Call | undefi
     .map((use) => folderUseOf(site, use))
     .find(Boolean);
   if (named) return named.access.call;
-  const shared = workspace.one(SharedFiles);
+  const shared = workspace.analysis.one(SharedFiles);
   const files = shared.filesOf(change);
   const takesAway = (other: FileContact): boolean =>
     other.effect === "remove" &&
@@ -136,7 +136,7 @@ export function folderRivalOf(site: FixSite, change: FileContact): Call | undefi
 
 /** A call that lists or copies a changed file's folder, and would take in a temporary file or a lock file there. */
 export function onlookerOf(workspace: Workspace, change: FileContact): Call | undefined {
-  const shared = workspace.one(SharedFiles);
+  const shared = workspace.analysis.one(SharedFiles);
   const takesAll = (other: FileContact): boolean =>
     seesNames(other) && (other.effect !== "list" || !passesOverOthers(workspace, other.call, change));
   return shared.onFolderOf(shared.filesOf(change)).find(takesAll)?.call;
@@ -145,7 +145,7 @@ export function onlookerOf(workspace: Workspace, change: FileContact): Call | un
 /** Whether a listing picks the changed file by its name, and so would not pick a temporary file beside it. */
 function passesOverOthers(workspace: Workspace, listing: Call, change: FileContact): boolean {
   const uses = workspace.usesThrough(listing);
-  const files = workspace.one(SharedFiles).filesOf(change);
+  const files = workspace.analysis.one(SharedFiles).filesOf(change);
   return (
     uses.length > 0 &&
     uses.every((use) => files.every(({ parts }) => isFiltered(workspace.analysis.symbolic, use, parts.join("/"))))
@@ -173,7 +173,7 @@ function isStillServed({ copied, awaited }: Assumed, fn: Fn): boolean {
 function isFollowed(workspace: Workspace, { call: first }: FileContact, others: readonly FileContact[]): boolean {
   const calls = new Set([first]);
   for (const call of calls) {
-    const { effects, isOpen } = workspace.one(Stretches).after(call.fn, call.site.to);
+    const { effects, isOpen } = workspace.analysis.one(Stretches).after(call.fn, call.site.to);
     const later = [...effects.files.values()].map(({ contact }) => contact.call);
     if (calls.size > MOST_CALLERS || others.some((other) => later.includes(other.call))) return true;
     for (const edge of isOpen ? call.fn.incoming.filter(runsAsPartOf) : []) {
@@ -186,7 +186,7 @@ function isFollowed(workspace: Workspace, { call: first }: FileContact, others: 
 
 /** Whether every way to a contact holds a lock that every writer of its file takes. */
 function isUnderCommonLock(workspace: Workspace, assumed: Assumed, contact: FileContact): boolean {
-  const shared = workspace.one(SharedFiles);
+  const shared = workspace.analysis.one(SharedFiles);
   const files = shared.filesOf(contact);
   const isCovered: Parameters<SharedFiles["wayTo"]>[1] = (call, edge) =>
     assumed.locked.has(call)

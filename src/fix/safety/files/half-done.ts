@@ -9,7 +9,7 @@ import { SharedFiles } from "./shared-files.js";
 export function doubtAboutHalfDone(site: FixSite, contact: FileContact): string | undefined {
   const { workspace } = site;
   const { call, effect } = contact;
-  const shared = workspace.one(SharedFiles);
+  const shared = workspace.analysis.one(SharedFiles);
   const isFolder = makesFolder(call);
   if (isFolder ? shared.filesOf(contact).length > 0 : !/^(write|append|create)$/.test(effect)) return undefined;
   const paths = [shared.pathOf(contact) ?? [], workspace.usesThrough(call).map(({ file }) => file)].flat();

@@ -31,7 +31,7 @@ export function keeperOf(site: FixSite, access: Access): Call | undefined {
     return !calls.some((other) => encloses(call.fn, other.fn) && call.fn.id > 0 && closes(other));
   };
   const files = filesOf(site, access);
-  const rivals = site.workspace.one(SharedFiles).touching(files, "write", "all");
+  const rivals = site.workspace.analysis.one(SharedFiles).touching(files, "write", "all");
   return rivals.map(({ call }) => call).find(keeps) ?? outsideKeeperOf(site.workspace, files);
 }
 
@@ -61,7 +61,7 @@ export function isScratch(site: FixSite, write: Access): boolean {
 export function doubtAboutRename(site: FixSite, write: Access, rename: Access): string | undefined {
   const { workspace } = site;
   const rivals = (access: Access): FileContact[] =>
-    workspace.one(SharedFiles).touching(filesOf(site, access), "write", "all");
+    workspace.analysis.one(SharedFiles).touching(filesOf(site, access), "write", "all");
   const link = rivals(rename).find(({ call }) => call.apis.some(({ callee }) => /(sym|read)link/i.test(callee.name)));
   if (link) return `${workspace.wording.cite(link.call)} may meet a link there, which an atomic write would follow`;
   const keys = filesOf(site, write).map(({ file }) => file.key);
@@ -73,7 +73,7 @@ export function doubtAboutRename(site: FixSite, write: Access, rename: Access): 
   const user = rivals(write).find(
     (other) =>
       !isIndifferent(other) &&
-      workspace
+      workspace.analysis
         .one(SharedFiles)
         .filesOf(other)
         .some(({ file }) => keys.includes(file.key)),
@@ -112,5 +112,5 @@ function comesFromClient({ ir, calls, functions }: Module, data: Expr, depth = D
 }
 
 function filesOf({ workspace }: FixSite, { call }: Access): NamedFile[] {
-  return workspace.one(SharedFiles).filesOf(contactsOf(call)[0]!);
+  return workspace.analysis.one(SharedFiles).filesOf(contactsOf(call)[0]!);
 }

@@ -1,3 +1,4 @@
+import type { Analysis } from "../../../analysis/analysis.js";
 import { callersOf } from "../../../analysis/callgraph/callers.js";
 import type { Graph } from "../../../analysis/callgraph/graph.js";
 import { type Call, compareCalls, type Edge, encloses, type Module } from "../../../analysis/callgraph/model.js";
@@ -5,7 +6,6 @@ import { changesFile, contactsOf, type FileContact } from "../../../analysis/eff
 import { propertyOf } from "../../../analysis/ir/queries.js";
 import { append, memo } from "../../../analysis/maps.js";
 import type { SymbolicValue } from "../../../analysis/paths/symbolic-value.js";
-import type { Workspace } from "../../workspace.js";
 import {
   bySpelling,
   cluesTo,
@@ -41,7 +41,7 @@ export class SharedFiles extends FileNames {
   private readonly onFolders = new WeakMap<readonly NamedFile[], FileContact[]>();
   private readonly graph: Graph;
 
-  constructor({ analysis }: Workspace) {
+  constructor(analysis: Analysis) {
     super(analysis.symbolic);
     this.graph = analysis.graph;
   }

@@ -48,7 +48,7 @@ function isGiven(file: SymbolicValue): boolean {
 /** Who else uses the files or their folder in a way that a lock would disturb, or could not keep out. As a clause. */
 export function doubtAboutPlace(workspace: Workspace, fn: Fn, steps: readonly Step[]): string | undefined {
   const { wording } = workspace;
-  const shared = workspace.one(SharedFiles);
+  const shared = workspace.analysis.one(SharedFiles);
   const files = steps.flatMap(({ file, access }) => shared.filesNamed(fn, file, access.call.fn));
   const contacts = shared.onFolderOf(files);
   const test = contacts.find(({ call }) => isExistenceTest(call) && !call.fn.calls.some(makesFolder));

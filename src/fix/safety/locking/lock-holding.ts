@@ -101,7 +101,7 @@ export function mayReenter(entry: Unknown): boolean {
 /** Whether the file is one whose updates have a lock, or would get one. */
 function isUpdated(workspace: Workspace, fn: Fn, { file, contact }: FileEffect): boolean {
   if (contact.effect === "remove") return false;
-  const keys = workspace
+  const keys = workspace.analysis
     .one(SharedFiles)
     .filesNamed(fn, file)
     .map((named) => named.file.key);

@@ -33,7 +33,7 @@ function takesOurLock({ module, name }: ApiName): boolean {
 
 /** A synchronous wait fails while async code of its thread holds the lock, even code that never touches the file. */
 export function proveWaysOfWaiting(workspace: Workspace, holds: readonly Hold[]): Obligation[] {
-  const shared = workspace.one(SharedFiles);
+  const shared = workspace.analysis.one(SharedFiles);
   const ours = holds.filter(({ own, fn, form }) => !own && (form !== "sync" || mayRunLate(fn)));
   return (ours.length > 0 ? workspace.analysis.graph.apiCalls(takesOurLock) : []).flatMap((call) => {
     const lock = call.fn.module.file.isTest || call.fn.id === 0 ? undefined : workspace.held.takenBy(call);
@@ -62,7 +62,7 @@ function isFileLock({ name }: ApiName): boolean {
 
 /** Code that takes one of the locks already may have found it always free, and can now be made to wait for it. */
 export function proveWaiters(workspace: Workspace, assumed: Assumed, holds: readonly Hold[]): Obligation[] {
-  const shared = workspace.one(SharedFiles);
+  const shared = workspace.analysis.one(SharedFiles);
   const files = holds.flatMap((hold) => (hold.own || hold.form === "sync" ? [] : hold.files));
   const ofOurs = (files.length > 0 ? workspace.analysis.graph.apiCalls(isFileLock) : []).filter((call) => {
     const key = workspace.held.takenBy(call)?.key;
@@ -129,7 +129,7 @@ export function proveEarlierHolders(
   files: readonly NamedFile[],
   holds: readonly Hold[],
 ): Obligation[] {
-  const shared = workspace.one(SharedFiles);
+  const shared = workspace.analysis.one(SharedFiles);
   const found: Obligation[] = [];
   const isAsync = holds.some(({ form }) => form !== "sync");
   for (const contact of shared.touching(files, "write", "changes")) {
