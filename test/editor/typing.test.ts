@@ -5,6 +5,7 @@ import { expect, test } from "vitest";
 import plugin from "../../rules/index.js";
 import { LiveAnalysis } from "../../src/analysis/incremental/live-analysis.js";
 import { Project } from "../../src/analysis/project/project.js";
+import { projectAt } from "../../src/eslint/projects.js";
 import { temporaryProject, writeFiles } from "../harness/lint.js";
 import { STRESS } from "../harness/stress.js";
 
@@ -108,6 +109,22 @@ test.for([
   expect(new Set(analyses.slice(1)).size).toBe(1);
   expect(JSON.stringify(analyses.at(-1)!.graph.moduleAt(join(root, "main.js"))!.ir)).toContain(`"${word}"`);
 });
+
+test.for(["store.§;", "§;", "console.log(options.§);"])(
+  "it stays in a file with findings and fixes too: %s",
+  (body) => {
+    const root = temporaryProject({ "store.js": STORE, "main.js": "" });
+    const text = `${program(FIRST)}import fs from "node:fs";
+    const helper = (path) => fs.statSync(path);
+    export const size = async (file) => helper(file.path).size;
+    export function other(count, options) { ${body} }`;
+    const snapshots = typings(text, "quietly").map((typed) => {
+      expect(new Set(lintIn(root, "main.js", typed).map(({ ruleId }) => ruleId)).size).toBe(2);
+      return projectAt(root, []).view({ path: join(root, "main.js"), text: typed }).snapshot;
+    });
+    expect(new Set(snapshots.slice(1)).size).toBe(1);
+  },
+);
 
 test.for([
   ["a getter", "store.§;", "slower", [0, 0, 0, 1, 0, 0]],

@@ -18,7 +18,12 @@ export interface ValueUses {
   readonly ofFunction: ReadonlyMap<number, readonly ValueUse[]>;
   readonly ofVariable: ReadonlyMap<number, readonly ValueUse[]>;
   /** By name: each read of a member, an import included, and each load of a whole module under the name `""`. */
-  readonly ofMember: ReadonlyMap<string, readonly { readonly expr: Expr; readonly use: ValueUse }[]>;
+  readonly ofMember: ReadonlyMap<string, readonly MemberUse[]>;
+}
+
+interface MemberUse {
+  readonly expr: Expr;
+  readonly use: ValueUse;
 }
 
 const OTHER: ValueUse = { kind: "other" };
@@ -28,15 +33,15 @@ export const valueUsesIn = derived((module: Module): ValueUses => {
   const { ir } = module;
   const ofFunction = new Map<number, ValueUse[]>();
   const ofVariable = new Map<number, ValueUse[]>();
-  const ofMember = new Map<string, { expr: Expr; use: ValueUse }[]>();
+  const members: MemberUse[] = [];
+  let ofMember: Map<string, MemberUse[]> | undefined;
   const noted = new Set<number>();
   const note = (expr: Expr, use: ValueUse): void => {
     if (expr.kind === "cast") note(expr.value, use);
     else if (expr.kind === "either") for (const option of expr.options) note(option, use);
     else if (expr.kind === "function") append(ofFunction, expr.id, use);
-    else if (expr.kind === "module") append(ofMember, "", { expr, use });
     else if (expr.kind === "variable") append(ofVariable, expr.id, use);
-    else if (expr.kind === "member") append(ofMember, expr.name, { expr, use });
+    else if (expr.kind === "member" || expr.kind === "module") members.push({ expr, use });
     if (expr.kind === "member" || (expr.kind === "variable" && ir.mentionAt[expr.point] === expr.id))
       noted.add(expr.point);
   };
@@ -63,8 +68,21 @@ export const valueUsesIn = derived((module: Module): ValueUses => {
   for (const { returns } of ir.functions) for (const value of returns) if (!stored.has(value)) note(value, OTHER);
   for (const read of ir.reads) if (!noted.has(read.point)) note(read, OTHER);
   ir.mentionAt.forEach((id, point) => id >= 0 && !noted.has(point) && append(ofVariable, id, OTHER));
-  return { ofFunction, ofVariable, ofMember };
+  return {
+    ofFunction,
+    ofVariable,
+    // A name that nothing has read can be typed on with no new analysis.
+    get ofMember(): ValueUses["ofMember"] {
+      return (ofMember ??= byName(members));
+    },
+  };
 });
+
+function byName(members: readonly MemberUse[]): Map<string, MemberUse[]> {
+  const table = new Map<string, MemberUse[]>();
+  for (const member of members) append(table, member.expr.kind === "member" ? member.expr.name : "", member);
+  return table;
+}
 
 /**
  * Whether code that the graph does not show may call a function. An export or a method is taken to have no such

@@ -1,6 +1,6 @@
 import { storesArguments } from "../../catalog/plain-calls.js";
 import { append } from "../maps.js";
-import { derived } from "../callgraph/derived.js";
+import { derived, fromIR } from "../callgraph/derived.js";
 import {
   type Call,
   type Fn,
@@ -32,7 +32,7 @@ export interface Move {
 const MERGES = /^(Object\.assign|(_|lodash)\.(assign|extend|merge|defaults|set)\w*)$/;
 
 const movesByFunction = derived(movesIn);
-const fieldsRead = derived(({ ir }: Module) => new Map(ir.reads.map((read) => [read.point, `.${read.name}`])));
+const readsByPoint = fromIR(({ ir }: Module) => new Map(ir.reads.map((read) => [read.point, read])));
 
 /** The moves of a function and its closures, in order. */
 export const movesWithin = derived((fn: Fn): readonly Move[] => {
@@ -58,7 +58,9 @@ export function outlives(slot: string, { module, ir }: Fn): boolean {
 /** The slot that is read at a point. */
 export function slotAt(module: Module, point: number): string | undefined {
   const id = module.ir.mentionAt[point] ?? -1;
-  return id >= 0 ? variableSlot(module, id) : fieldsRead(module).get(point);
+  if (id >= 0) return variableSlot(module, id);
+  const read = readsByPoint(module).get(point);
+  return read && `.${read.name}`;
 }
 
 /** The variable, or the field of `this` or of a parameter, that holds the object `expr`. */

@@ -10,7 +10,7 @@ const openWords = new WeakMap<object, OpenWord>();
 /**
  * The IR of a buffer that is being typed in. Most keystrokes only lengthen a word, and often nothing has read that word:
  * a variable's name, a message, a property that is not called yet. No result can then rest on it, so it is changed in
- * place, and the IR keeps its identity, its graph and its findings.
+ * place, and the IR keeps its identity, its graph and its findings. So a search of a whole module tests names last.
  */
 export class Draft {
   /** `words` are those of `ir` that the last keystroke changed. */

@@ -38,7 +38,7 @@ export function isTakenForUpload({ ir }: Module, { object, name }: MemberExpr): 
   if (object.kind !== "variable" || (name !== "path" && name !== "filepath")) return false;
   return ir.reads.some(
     (read) =>
-      /^original(name|Filename)$/.test(read.name) && read.object.kind === "variable" && read.object.id === object.id,
+      read.object.kind === "variable" && read.object.id === object.id && /^original(name|Filename)$/.test(read.name),
   );
 }
 

@@ -80,7 +80,7 @@ function isDynamicPage(module: Module, exports: Exports): boolean {
     ir.specifiers.includes("next/headers") ||
     ir.variables.some(({ name, owner }) => owner === 0 && /^(?:connection|noStore|unstable_noStore)$/.test(name)) ||
     functions.some((fn) => fn.parent?.id === 0 && takenFromFirst(fn).includes("searchParams")) ||
-    ir.reads.some(({ name, object }) => name === "searchParams" && definitionOf(ir, object).kind === "parameter")
+    ir.reads.some((read) => definitionOf(ir, read.object).kind === "parameter" && read.name === "searchParams")
   );
 }
 

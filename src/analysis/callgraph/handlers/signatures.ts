@@ -48,9 +48,10 @@ export function takenFromFirst({ id, ir, module }: Fn): readonly string[] {
 
 const destructuredIn = fromIR(({ ir }: Module): Map<number, string[]> => {
   const names = new Map<number, string[]>();
-  for (const { object, name } of ir.reads) {
+  for (const read of ir.reads) {
+    const { object } = read;
     const given = object.kind === "either" ? object.options[0] : object;
-    if (given?.kind === "parameter" && given.index === 0) append(names, given.fn, name);
+    if (given?.kind === "parameter" && given.index === 0) append(names, given.fn, read.name);
   }
   return names;
 });

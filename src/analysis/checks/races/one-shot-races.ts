@@ -29,7 +29,7 @@ export function meetsAnotherRun({ file }: FileUse, pair: ReadWritePair): boolean
 
 /** A file that holds the process id is a claim, and two claimants are the very fault. */
 export function claimsFile({ write: { anchor } }: ReadWritePair): boolean {
-  return anchor.fn.module.ir.reads.some(({ name, point }) => name === "pid" && within(point, anchor.fn.ir));
+  return anchor.fn.module.ir.reads.some((read) => within(read.point, anchor.fn.ir) && read.name === "pid");
 }
 
 /** Whether a function counts on from the data, or adds to it or takes from it an entry that the source does not fix. */

@@ -26,7 +26,7 @@ export function isDoubtful(use: FileUse, { first, write }: ReadWritePair): boole
 export function isClaim({ file }: FileUse, pair: ReadWritePair): boolean {
   const { module, ir } = pair.write.anchor.fn;
   const usesOwnId = module.ir.reads.some(
-    ({ name, object, point }) => name === "pid" && within(point, ir) && spell(module.ir, object) === "process",
+    (read) => within(read.point, ir) && read.name === "pid" && spell(module.ir, read.object) === "process",
   );
   return usesOwnId || (claimsFile(pair) && /pid|lock/i.test(baseName(file)));
 }

@@ -84,7 +84,9 @@ function picksByName(call: Call, path: string): boolean {
   }
   const isParsed =
     apis.some(({ callee }) => callee.module === "path" && callee.name === "parse") &&
-    ir.reads.some(({ object, name }) => name === "ext" && object.kind === "result" && ir.sites[object.site] === site);
+    ir.reads.some(
+      (read) => read.object.kind === "result" && ir.sites[read.object.site] === site && read.name === "ext",
+    );
   if (!isParsed && name !== "extname" && !apis.some(({ callee }) => callee.name === "extname")) return false;
   if (leavesOutAnEnding(call, path)) return false;
   const onlyStrips = (outer: Call): boolean =>
