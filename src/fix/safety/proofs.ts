@@ -3,7 +3,7 @@ import { runsAmongOthers } from "../../analysis/callgraph/callers.js";
 import { type Call, type Fn, spotOf } from "../../analysis/callgraph/model.js";
 import { hasUnseenCallers } from "../../analysis/callgraph/unseen-callers.js";
 import { noEffects } from "../../analysis/effects/summary/effects.js";
-import { contactsOf, libraryEffectOf } from "../../analysis/effects/summary/library-calls.js";
+import { contactsOf, type FileContact, libraryEffectOf } from "../../analysis/effects/summary/library-calls.js";
 import { CLOCK } from "../../analysis/effects/summary/place.js";
 import type { Extent } from "../../analysis/ir/module-ir.js";
 import { definitionOf } from "../../analysis/ir/queries.js";
@@ -13,7 +13,7 @@ import type { AsyncCounterpart } from "../rewrite/edit-set.js";
 import { FixSite } from "../fix-site.js";
 import type { Workspace } from "../workspace.js";
 import { type Assumed, unlockedWriter } from "./files/file-locks.js";
-import { folderRivalOf, proveFileUse } from "./files/file-rivals.js";
+import { folderRivalOf, proveFileUse, proveNoOutsider } from "./files/file-rivals.js";
 import { doubtAboutHalfDone } from "./files/half-done.js";
 import { fanOutOf, proveCut } from "./cuts/interruption.js";
 import { type Hold, proveEarlierHolders, proveWaiters, proveWaysOfWaiting } from "./locking/other-takers.js";
@@ -62,11 +62,9 @@ export function proveConversion(
     const rival = folderRivalOf(site, contacts[0]!);
     return rival && `${wording.cite(rival)} could meet its temporary file`;
   };
+  const uses = contacts.map((contact): FileContact => (isAtomic ? { ...contact, effect: "write" } : contact));
   const proofs: (() => Obligation)[] = [
-    ...contacts.map(
-      (contact) => () =>
-        proveFileUse(workspace, assumed, isAtomic ? { ...contact, effect: "write" } : contact, counterpart),
-    ),
+    ...uses.map((use) => () => proveFileUse(workspace, assumed, use, counterpart)),
     () => provedUnless("file", isAtomic ? folderDoubt() : contacts[0] && doubtAboutHalfDone(site, contacts[0])),
     () => provedUnless("file", contacts.length > 0 && changeOfFolder(workspace)),
     () => provedUnless("counterpart", call?.apis[0] && doubtAboutCallee(workspace, call)),
@@ -75,6 +73,8 @@ export function proveConversion(
   plan.require(...proveCut(workspace, assumed, { fn, from, to, call, effects, isDoubted: plan.isDoubted }));
   const fanOut = !plan.isDoubted && (opensMany || own.unknown.size > 0) && fanOutOf(assumed, fn);
   plan.require(provedUnless("callers", fanOut && `${wording.cite(fanOut)} would start any number of them at once`));
+  // Last, because it works out what every call of a package in the project is given.
+  for (const use of uses) if (!plan.isDoubted) plan.require(proveNoOutsider(workspace, use));
 }
 
 /** An awaited call resolves its path on another thread, against whatever the working directory is by then. */

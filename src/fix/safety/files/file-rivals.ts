@@ -84,12 +84,14 @@ export function proveFileUse(
       readers.find((test) => staysSync(test) && creators.length > 0 && isFollowed(workspace, test, creators));
     return twice && `the file could change just after ${cite(twice)}`;
   };
-  // No lock keeps these out.
-  const outsider = (): string | undefined => {
-    const call = synchronousOutsiderOf(workspace, files, changesFile(contact) ? "all" : "changes");
-    return call && `${workspace.wording.cite(call)} could use the file meanwhile`;
-  };
-  return provedUnless("file", doubt() ?? outsider());
+  return provedUnless("file", doubt());
+}
+
+/** The same for packages and other programs, which no lock keeps out. */
+export function proveNoOutsider(workspace: Workspace, contact: FileContact): Obligation {
+  const files = workspace.analysis.one(SharedFiles).filesOf(contact);
+  const call = synchronousOutsiderOf(workspace, files, changesFile(contact) ? "all" : "changes");
+  return provedUnless("file", call && `${workspace.wording.cite(call)} could use the file meanwhile`);
 }
 
 /** The async `rm` fails only if the file is missing when it looks, and not if it is gone by the time that it unlinks. */

@@ -6,16 +6,18 @@ import {
   PROGRAM_MODULES,
   READING_NAME,
 } from "../../../catalog/call-effects.js";
+import type { Analysis } from "../../../analysis/analysis.js";
 import type { Graph } from "../../../analysis/callgraph/graph.js";
 import { type Call, methodName, type Module } from "../../../analysis/callgraph/model.js";
 import { libraryEffectOf } from "../../../analysis/effects/summary/library-calls.js";
 import type { Expr, ModuleIR } from "../../../analysis/ir/module-ir.js";
 import { definitionOf } from "../../../analysis/ir/queries.js";
-import { evaluatorOf } from "../../../analysis/paths/symbolic-evaluator.js";
+import { memo } from "../../../analysis/maps.js";
+import { evaluatorOf, type SymbolicEvaluator } from "../../../analysis/paths/symbolic-evaluator.js";
 import { concat, render, type SymbolicValue, text } from "../../../analysis/paths/symbolic-value.js";
 import type { Workspace } from "../../workspace.js";
 import { isRegistrar } from "../callers/registrations.js";
-import { bySpelling, fileNamesOf, mayBeSame, mayHold, type NamedFile } from "./file-names.js";
+import { bySpelling, FileNames, mayBeSame, mayHold, type NamedFile } from "./file-names.js";
 import { isFixedPart, isTelling } from "./path-shapes.js";
 
 /** A call of a program, or of a package's function that the catalogue lacks, with one path that it is given. */
@@ -79,21 +81,20 @@ function runsProgram({ apis }: Call): boolean {
 }
 
 function meetings({ analysis }: Workspace, files: readonly NamedFile[]): Meeting[] {
+  const outsiders = analysis.one(Outsiders);
   return bySpelling(files).flatMap((file) =>
-    [...new Set(file.parts.filter(isTelling).flatMap((part) => analysis.graph.index(outsidersIn).get(part)))].flatMap(
-      (outsider) => {
-        const { given } = outsider;
-        // To most packages, a text that starts with a slash is an address.
-        if (given.file.kind === "text" && isAbsolute(given) && !isAbsolute(file) && !runsProgram(outsider.call))
-          return [];
-        const last = given.parts.at(-1)!;
-        // Of a folder that the machine names, such as the home folder, only what lies right in it counts.
-        const isAbove = (isFixedPart(last) ? file.parts.slice(0, -1) : file.parts.slice(-2, -1)).includes(last);
-        if (isAbove && mayHold(given, file)) return { ...outsider, isFile: false };
-        const mayBeIt = last === file.parts.at(-1) || (given.parts.length > 1 && file.parts.length > 1);
-        return mayBeIt && mayBeSame(given, file) ? { ...outsider, isFile: true } : [];
-      },
-    ),
+    [...new Set(file.parts.filter(isTelling).flatMap((part) => outsiders.givenPart(part)))].flatMap((outsider) => {
+      const { given } = outsider;
+      // To most packages, a text that starts with a slash is an address.
+      if (given.file.kind === "text" && isAbsolute(given) && !isAbsolute(file) && !runsProgram(outsider.call))
+        return [];
+      const last = given.parts.at(-1)!;
+      // Of a folder that the machine names, such as the home folder, only what lies right in it counts.
+      const isAbove = (isFixedPart(last) ? file.parts.slice(0, -1) : file.parts.slice(-2, -1)).includes(last);
+      if (isAbove && mayHold(given, file)) return { ...outsider, isFile: false };
+      const mayBeIt = last === file.parts.at(-1) || (given.parts.length > 1 && file.parts.length > 1);
+      return mayBeIt && mayBeSame(given, file) ? { ...outsider, isFile: true } : [];
+    }),
   );
 }
 
@@ -101,18 +102,42 @@ function isAbsolute({ file }: NamedFile): boolean {
   return render(file, () => "*").startsWith("/");
 }
 
-/** A module's outsiders, under each part of their paths that says something. */
-function* outsidersIn({ file, calls, ir }: Module, _: unknown, graph: Graph): Iterable<[string, Outsider]> {
-  for (const call of file.isTest ? [] : calls) {
-    const does = conductOf(call);
-    if (!does) continue;
-    const names = graph.one(fileNamesOf);
-    for (const arg of call.site.args.flatMap((whole) => candidatesIn(ir, whole)))
-      for (const [namer, value] of names.completed(call.fn, graph.one(evaluatorOf).of(call.fn.module, arg)))
-        for (const path of pathsIn(value, runsProgram(call)))
-          for (const given of names.spelled(namer, path, call.fn).map(withoutPattern))
-            for (const part of new Set(given.parts.filter(isTelling))) yield [part, { call, does, given }];
+/** The outsiders of a project. Few are ever asked for, so the index has their calls alone, and not their paths. */
+class Outsiders {
+  private readonly known = new Map<Call, Outsider[]>();
+
+  constructor(private readonly analysis: Analysis) {}
+
+  /** Those whose path has this part. */
+  givenPart(part: string): Outsider[] {
+    const { graph } = this.analysis;
+    return graph
+      .index(callsByPart)
+      .get(part)
+      .flatMap((call) => memo(this.known, call, () => outsidersAt(call, graph.one(evaluatorOf))))
+      .filter(({ given }) => given.parts.includes(part));
   }
+}
+
+/** The calls of a module's outsiders, under each part of their paths that says something. */
+function* callsByPart({ file, calls }: Module, _: unknown, graph: Graph): Iterable<[string, Call]> {
+  // That of `graph.one` would hold on to every value that it has lifted to a caller.
+  const symbolic = evaluatorOf(graph);
+  for (const call of file.isTest ? [] : calls)
+    for (const part of new Set(outsidersAt(call, symbolic).flatMap(({ given }) => given.parts.filter(isTelling))))
+      yield [part, call];
+}
+
+function outsidersAt(call: Call, symbolic: SymbolicEvaluator): Outsider[] {
+  const does = conductOf(call);
+  if (!does) return [];
+  const { fn, site } = call;
+  const names = new FileNames(symbolic);
+  return site.args
+    .flatMap((whole) => candidatesIn(fn.module.ir, whole))
+    .flatMap((arg) => names.completed(fn, symbolic.of(fn.module, arg)))
+    .flatMap(([namer, value]) => pathsIn(value, runsProgram(call)).flatMap((path) => names.spelled(namer, path, fn)))
+    .map((named) => ({ call, does, given: withoutPattern(named) }));
 }
 
 function conductOf(call: Call): Outsider["does"] | undefined {
