@@ -1,5 +1,5 @@
 import { execFile } from "node:child_process";
-import { chmodSync, readFileSync, statSync, writeFileSync } from "node:fs";
+import { chmodSync, cpSync, readFileSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { promisify } from "node:util";
 import { applyPatch } from "diff";
@@ -35,6 +35,21 @@ test("a chain of helpers is made async across files, which ESLint leaves alone, 
   expect(await run(root, 'import("./app.mjs").then(({ show }) => show("home")).then(console.log)')).toBe("HOME");
   expect(await lint(root)).toEqual([]);
   expect(fixByCommand(root).stdout).toBe("There is nothing to repair.\n");
+});
+
+test("a script that imports the build output still runs after a fix and a new build", async () => {
+  const root = installedProject({
+    "package.json": '{ "type": "module" }',
+    "src/disk.js": PAGES["disk.mjs"],
+    "src/app.js": 'import { load } from "./disk.js";\nexport async function show(name) {\n  return load(name);\n}\n',
+    "bin/size.js": 'import { load } from "../dist/disk.js";\nconsole.log(load("home.html").length);\n',
+    "home.html": " home ",
+  });
+  const build = () => cpSync(join(root, "src"), join(root, "dist"), { recursive: true });
+  build();
+  expect(fixByCommand(root).stdout).toContain("Repaired 1 finding");
+  build();
+  expect(await run(root, 'import("./bin/size.js")')).toBe("6");
 });
 
 test("--diff prints what a run would write, and writes nothing", () => {

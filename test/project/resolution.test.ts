@@ -32,6 +32,10 @@ function workspace(store: object, workspaces: unknown = ["packages/*"]) {
   };
 }
 
+function built(folder: string, files: Case["files"] = {}) {
+  return { specifier: `../${folder}/slow.js`, from: "bin/main.js", files: { [`${folder}/slow.js`]: QUICK, ...files } };
+}
+
 const CASES: Record<string, Case> = {
   ".js for .ts": { specifier: "./slow.js", target: "slow.ts" },
   ".js for .tsx": { specifier: "./slow.js", target: "slow.tsx" },
@@ -180,6 +184,31 @@ const CASES: Record<string, Case> = {
       ...workspace({ main: "compiled/index.js" }),
       "packages/store/tsconfig.json": { compilerOptions: { rootDir: "./code", outDir: "compiled/" } },
     },
+  },
+  "the package's own build output": { ...built("dist"), target: "src/slow.ts" },
+  "its own build output that git ignores": {
+    ...built("lib", { ".gitignore": "lib" }),
+    target: "src/slow.js",
+  },
+  "its own build output that is committed": {
+    ...built("compiled", { "tsconfig.json": { compilerOptions: { rootDir: "code", outDir: "compiled" } } }),
+    target: "code/slow.ts",
+  },
+  "a `lib` that is written by hand": {
+    specifier: "./lib/slow.js",
+    target: "lib/slow.js",
+    files: { "src/slow.js": QUICK },
+  },
+  "build output behind a stub of its name": {
+    specifier: "./dist/slow.js",
+    target: "dist/slow.js",
+    files: { "slow.js": QUICK },
+  },
+  "build output, from other output": {
+    specifier: "./slow.js",
+    from: "dist/main.js",
+    target: "dist/slow.js",
+    files: { "src/slow.ts": QUICK },
   },
   "a workspace, from under a manifest that only sets `type`": {
     ...member,

@@ -1,12 +1,13 @@
 import { isBuiltin } from "node:module";
-import { dirname, join, posix, resolve, sep } from "node:path";
+import { dirname, join, resolve, sep } from "node:path";
 import { type NapiResolveOptions, ResolverFactory } from "oxc-resolver";
 import { ASSET_QUERY } from "../../catalog/framework-imports.js";
 import type { ModuleIR } from "../ir/module-ir.js";
 import { memo } from "../maps.js";
-import { isFileEntry, textOf } from "./disk.js";
+import { isFileEntry } from "./disk.js";
 import { FileRoles } from "./file-roles.js";
 import { AUTO_IMPORTS, type AutoImports } from "./resolution/auto-imports.js";
+import { BuildOutput } from "./resolution/build-output.js";
 import { Framework } from "./resolution/framework.js";
 import { type Installed, Installs } from "./resolution/installed.js";
 import type { Lookups } from "./resolution/lookups.js";
@@ -45,7 +46,6 @@ const PACKAGE: Import = { kind: "package" };
 const DATA: Import = { kind: "data" };
 /** The catalogue describes this package, even where its source is at hand. */
 const OWN_NAME = /^eslint-plugin-interlock(\/|$)/;
-const OUTPUT_FOLDER = /^(?:dist|build|out|lib)\/(?:(?:esm|cjs|src)\/)*/;
 
 /** The key of a `require` among a file's imports, when an `import` of the same name leads elsewhere. */
 export function requireKey(specifier: string): string {
@@ -61,7 +61,8 @@ export class Resolver {
   private readonly plain = factories(OPTIONS);
   private readonly answers = new Map<string, Import>();
   private readonly manifests = new Map<string, Manifest>();
-  private readonly buildFolders = new Map<string, BuildFolders>();
+  private readonly outputs = new Map<string, BuildOutput>();
+  private readonly listed: ReadonlySet<string>;
   private readonly frameworks = new Map<string, Framework>();
   private readonly folderOfName = new Map<string, string>();
   private readonly packageOfFolder = new Map<string, string | undefined>();
@@ -78,11 +79,12 @@ export class Resolver {
     const watch = (path: string): void => lookups.entry(path);
     this.tsconfigs = new Tsconfigs(this.withPaths.import, lookups);
     this.installs = new Installs(watch);
+    this.listed = new Set(files);
     for (const folder of packages) {
       this.tsconfigs.watchOver(folder);
       const manifest = readManifest(folder) ?? {};
       this.manifests.set(folder, manifest);
-      this.buildFolders.set(folder, readBuildFolders(folder));
+      this.outputs.set(folder, new BuildOutput(folder));
       this.frameworks.set(folder, new Framework(folder, manifest, files, watch));
       if (typeof manifest.name === "string" && !this.folderOfName.has(manifest.name)) {
         this.folderOfName.set(manifest.name, folder);
@@ -168,7 +170,8 @@ export class Resolver {
     if (found?.includes(`${sep}node_modules${sep}`) && !local)
       return { kind: "package", installed: this.installs.at(found) };
     let path: string | undefined;
-    if (local) path = found ?? this.unresolvedPath(resolve(dirname(importer), specifier));
+    if (local && found) path = this.sourceBehind(found, importer) ?? found;
+    else if (local) path = this.unresolvedPath(resolve(dirname(importer), specifier));
     else if (found) path = this.preferSource(found);
     else path = this.unbuilt(importer, specifier, loader) ?? this.aliased(importer, specifier);
     if (path === undefined) return { kind: local || /^(#|[@~]\/)/.test(specifier) ? "data" : "package", missing: true };
@@ -199,6 +202,18 @@ export class Resolver {
     return (folder !== undefined && this.sourceOf(folder, relativePath(folder, path))) || path;
   }
 
+  /** A script or a test that imports build output calls the source, and must count among its callers when that is fixed. */
+  private sourceBehind(path: string, importer: string): string | undefined {
+    const folder = this.packageOf(path);
+    if (folder === undefined) return undefined;
+    const [target, from] = [relativePath(folder, path), relativePath(folder, importer)];
+    const source = this.firstUnder(
+      folder,
+      this.outputs.get(folder)!.sourcesBehind(target, from, this.listed.has(path)),
+    );
+    return source !== undefined && SOURCE_FILE.test(source) && !source.endsWith(".d.ts") ? source : undefined;
+  }
+
   /**
    * A relative import that the library gives up on: a link that leads nowhere, any file under a half-typed
    * `package.json`, or build output that is not there yet.
@@ -208,7 +223,7 @@ export class Resolver {
     const entry = [path, ...stems.flatMap((stem) => EXTENSIONS.map((extension) => stem + extension))].find(isFileEntry);
     if (entry !== undefined) return realPath(entry);
     const folder = this.packageOf(path);
-    const built = folder === undefined ? undefined : this.builtFrom(folder, relativePath(folder, path));
+    const built = folder === undefined ? undefined : this.outputs.get(folder)?.sourcesOf(relativePath(folder, path));
     return folder === undefined || built === undefined ? undefined : this.firstUnder(folder, built);
   }
 
@@ -230,19 +245,8 @@ export class Resolver {
   /** The source file behind a path in a package. */
   private sourceOf(folder: string, target: string): string | undefined {
     const plain = target.replace(/\.d\.([cm]?)ts$/, ".$1js");
-    const built = this.builtFrom(folder, plain);
+    const built = this.outputs.get(folder)?.sourcesOf(plain);
     return this.firstUnder(folder, built ? [...built, plain] : [plain, `src/${plain}`]);
-  }
-
-  /** Where the source of `target` may be, if that is build output by the package's tsconfig or by convention. */
-  private builtFrom(folder: string, target: string): string[] | undefined {
-    const stem = posix.normalize(target).replace(/\.[cm]?js$/, "");
-    const { outDir, rootDir = "src" } = this.buildFolders.get(folder) ?? {};
-    const output = outDir !== undefined && stem.startsWith(`${outDir}/`) ? `${outDir}/` : OUTPUT_FOLDER.exec(stem)?.[0];
-    if (output === undefined) return undefined;
-    const inner = stem.slice(output.length);
-    // `lib` is as often written by hand, and then a file of the same name at the top is another module.
-    return [`${rootDir}/${inner}`, `src/${inner}`, ...(output.startsWith("lib/") ? [] : [inner])];
   }
 
   private firstUnder(folder: string, names: readonly string[]): string | undefined {
@@ -258,17 +262,6 @@ export class Resolver {
     }
     return undefined;
   }
-}
-
-interface BuildFolders {
-  readonly outDir?: string;
-  readonly rootDir?: string;
-}
-
-function readBuildFolders(folder: string): BuildFolders {
-  const settings = textOf(join(folder, "tsconfig.json")).matchAll(/^(?!\s*\/[/*]).*/gm);
-  const pairs = [...settings].flatMap(([line]) => [...line.matchAll(/"(outDir|rootDir)"\s*:\s*"([^"]*)"/g)]);
-  return Object.fromEntries(pairs.map(([, name = "", path = ""]) => [name, posix.join(path, ".").replace(/\/$/, "")]));
 }
 
 /** A resolver for each loader. They share what they have read. */
