@@ -46,6 +46,15 @@ export function hardhat(copies: number) {
   return root;
 }
 
+/** The compiled server of Signal K, which keeps its settings in files and has over a hundred findings. */
+export function signalK() {
+  const root = temporaryProject({ "package.json": JSON.stringify({ workspaces: ["packages/*"] }) });
+  const from = fetchPackage(PACKAGES.find(({ spec }) => spec.startsWith("signalk-server@"))!);
+  cpSync(join(from, "dist"), join(root, "packages/signalk-0/src"), { recursive: true });
+  cpSync(join(from, "package.json"), join(root, "packages/signalk-0/package.json"));
+  return root;
+}
+
 /** One workspace with `copies` copies of Ghost's server and front end: 157,000 lines of CommonJS each. */
 export function ghost(copies: number) {
   const root = temporaryProject({ "package.json": JSON.stringify({ workspaces: ["packages/*"] }) });

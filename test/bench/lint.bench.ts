@@ -3,11 +3,11 @@
 // ROWS=full,cold selects rows. ROUNDS=3 takes medians. PROFILE=folder writes CPU profiles of the plugin's side.
 // DEPENDENCIES=1 installs Ghost's dependencies, so that calls into them are followed.
 import { execFileSync } from "node:child_process";
-import { readdirSync } from "node:fs";
+import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { memo } from "../../src/analysis/maps.js";
 import { FIXTURES, temporaryProject, writeFiles } from "../harness/lint.js";
-import { filesBySize, fixableProject, ghost, hardhat, shapedProject, SHAPES } from "./lint-projects.js";
+import { filesBySize, fixableProject, ghost, hardhat, shapedProject, SHAPES, signalK } from "./lint-projects.js";
 import { statementsToType, type Typing } from "./lint-typing.js";
 
 type Side = "interlock" | "no-op" | "typed" | "no-sync";
@@ -114,6 +114,15 @@ const ALL_ROWS: Record<string, () => void> = {
   "keystroke-copies"() {
     const [ten, one] = [10, 1].map((copies) => run("interlock", typing("Ghost", copies)));
     compareKeystrokes("Keystroke in ten copies of Ghost, against one", ten!, one!);
+  },
+  findings() {
+    const root = signalK();
+    const files = filesBySize(root).filter((file) => readFileSync(join(root, file), "utf8").includes("Sync("));
+    const typed: Job = { task: "type", root, files: [], typings: statementsToType(root, files, 40) };
+    const title = "Keystroke in Signal K's files that block, against a no-op rule";
+    compareKeystrokes(title, run("interlock", typed), run("no-op", typed));
+    const job: Job = { task: "lint", root, files: EVERYTHING };
+    compare("Full run of Signal K, against a no-op rule", run("interlock", job), run("no-op", job), true);
   },
   full() {
     for (const name of NAMES) {
