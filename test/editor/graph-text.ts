@@ -82,7 +82,7 @@ function rivalsText(analysis: Analysis, module: Module) {
   const workspace = { analysis } as Workspace;
   const shared = new SharedFiles(analysis);
   const touching = (contact: FileContact) => shared.touching(shared.filesOf(contact), contact.effect, "all");
-  const site = { workspace, module, races } as FixSite;
+  const site = { workspace, module, races, symbolic: analysis.symbolic } as FixSite;
   const contacts = analysis.graph.calls.flatMap((call) => contactsOf(call));
   return [
     ...contacts.map((contact) => [contact, ...touching(contact)].map(({ call }) => callText(call)).join(" ")),
