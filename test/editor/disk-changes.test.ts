@@ -81,9 +81,9 @@ const CHANGES: Record<string, Change> = {
   },
   "an alias's target outside the root": {
     ...inApp,
-    specifier: "@shared/a.js",
-    before: { "shared/b.js": "", "app/tsconfig.json": aliases({ "@shared/*": ["../shared/*"] }) },
-    after: { "shared/a.js": SLOW },
+    specifier: "@common/a.js",
+    before: { "common/b.js": "", "app/tsconfig.json": aliases({ "@common/*": ["../common/*"] }) },
+    after: { "common/a.js": SLOW },
   },
   "an alias's first choice": {
     specifier: "@/a.js",
