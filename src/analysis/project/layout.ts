@@ -31,7 +31,7 @@ export class Layout {
     // Generated code can be imported from these. A dot folder is more often a cache that changes all the time.
     for (const folder of this.listing.passedOver) if (!basename(folder).startsWith(".")) watch(folder);
     this.packages = [...new Set([...outerPackages, ...this.listing.packages])];
-    this.resolver = new Resolver(this.packages, this.listing.files, new Lookups(this.stamps));
+    this.resolver = new Resolver(this.packages, this.listed, new Lookups(this.stamps));
     this.unresolved = new UnresolvedImports(this.resolver, this.listing);
     this.entries = new Set(this.resolver.entries());
     this.roles = this.resolver.fileRoles();

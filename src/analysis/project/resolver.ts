@@ -62,7 +62,6 @@ export class Resolver {
   private readonly answers = new Map<string, Import>();
   private readonly manifests = new Map<string, Manifest>();
   private readonly outputs = new Map<string, BuildOutput>();
-  private readonly listed: ReadonlySet<string>;
   private readonly frameworks = new Map<string, Framework>();
   private readonly folderOfName = new Map<string, string>();
   private readonly packageOfFolder = new Map<string, string | undefined>();
@@ -73,13 +72,12 @@ export class Resolver {
    */
   constructor(
     packages: readonly string[],
-    files: readonly string[],
+    private readonly files: ReadonlySet<string>,
     private readonly lookups: Lookups,
   ) {
     const watch = (path: string): void => lookups.entry(path);
     this.tsconfigs = new Tsconfigs(this.withPaths.import, lookups);
     this.installs = new Installs(watch);
-    this.listed = new Set(files);
     for (const folder of packages) {
       this.tsconfigs.watchOver(folder);
       const manifest = readManifest(folder) ?? {};
@@ -207,10 +205,7 @@ export class Resolver {
     const folder = this.packageOf(path);
     if (folder === undefined) return undefined;
     const [target, from] = [relativePath(folder, path), relativePath(folder, importer)];
-    const source = this.firstUnder(
-      folder,
-      this.outputs.get(folder)!.sourcesBehind(target, from, this.listed.has(path)),
-    );
+    const source = this.firstUnder(folder, this.outputs.get(folder)!.sourcesBehind(target, from, this.files.has(path)));
     return source !== undefined && SOURCE_FILE.test(source) && !source.endsWith(".d.ts") ? source : undefined;
   }
 

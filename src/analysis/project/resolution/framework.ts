@@ -24,7 +24,7 @@ export class Framework {
   constructor(
     private readonly folder: string,
     manifest: Manifest,
-    private readonly files: readonly string[],
+    private readonly files: ReadonlySet<string>,
     private readonly watch: (path: string) => void,
   ) {
     this.row = frameworkImports.find(({ dependency }) => dependsOn(manifest, dependency));
@@ -44,7 +44,7 @@ export class Framework {
   autoImportsOf(file: string): AutoImports | undefined {
     this.scopes ??= (this.row?.autoImports ?? []).map(({ users, suppliers }, index) => {
       const supplies = this.matcher(suppliers);
-      const paths = this.files.filter((path) => supplies(relativePath(this.folder, path))).sort();
+      const paths = [...this.files].filter((path) => supplies(relativePath(this.folder, path))).sort();
       return { serves: this.matcher(users), supplied: { kind: "auto", scope: `${this.folder}#${index}`, paths } };
     });
     return this.scopes.find(({ serves }) => serves(relativePath(this.folder, file)))?.supplied;
